@@ -1,0 +1,27 @@
+"""Real-time segmentation and tracking of soccer video."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+# These dependencies report usage unless told not to before they are imported.
+os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+from rtseg.classes import Label
+from rtseg.errors import RtsegError, UsageError
+
+if TYPE_CHECKING:
+    from rtseg.pipeline import segment
+    from rtseg.results import Result, Team, TrackedObject
+
+__version__ = "0.1.0"
+__all__ = ["Label", "Result", "RtsegError", "Team", "TrackedObject", "UsageError", "segment"]
+
+
+def __getattr__(name: str) -> object:
+    # Loaded on first use, so that `rtseg --help` does not wait for numba and FFmpeg.
+    if name not in __all__:
+        raise AttributeError(f"module 'rtseg' has no attribute {name!r}")
+    return getattr(import_module("rtseg.pipeline" if name == "segment" else "rtseg.results"), name)

@@ -1,0 +1,1 @@
+"""Inference: every backend is an `Engine`."""

@@ -1,0 +1,33 @@
+"""The classes that users see, and those that the network predicts."""
+
+from enum import IntEnum
+
+
+class Label(IntEnum):
+    """A class in masks and tracks. Its value is the mask index."""
+
+    GROUND = 0
+    AUDIENCE = 1
+    ADVERTISEMENT = 2
+    GOAL_BAR = 3
+    BALL = 4
+    REFEREE = 5
+    TEAM_A = 6
+    TEAM_B = 7
+    GOALKEEPER_A = 8
+    GOALKEEPER_B = 9
+    PERSON = 10
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+
+BACKGROUND_COUNT = 4
+TEAMS = (Label.TEAM_A, Label.TEAM_B)
+KEEPERS = (Label.GOALKEEPER_A, Label.GOALKEEPER_B)
+
+# The network knows roles, never teams: a team is a shirt colour, and changes with the match.
+ROLES = ("referee", "player", "goalkeeper")
+REFEREE_ROLE, PLAYER_ROLE, KEEPER_ROLE = range(3)
+NETWORK_CLASSES = ("ground", "audience", "advertisement", "goal_bar", "ball", *ROLES)
+FIRST_ROLE_CHANNEL = NETWORK_CLASSES.index(ROLES[0])

@@ -1,0 +1,1 @@
+"""Training: the only part of rtseg that imports torch."""

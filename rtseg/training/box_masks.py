@@ -1,0 +1,91 @@
+"""Turns a YOLO folder's boxes into model-labelled instance masks with SAM 2.1."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from rich.progress import track
+
+from rtseg.training import yolo
+
+TEACHER = "facebook/sam2.1-hiera-tiny"
+# A distant player is a few cells of SAM's mask grid. So each box is enlarged into a tile of its
+# own, and a sheet of tiles shares one pass of the encoder.
+TILE_WIDTH, TILE_HEIGHT, SHEET = 64, 128, 512
+TILES_ACROSS = SHEET // TILE_WIDTH
+TILES_PER_SHEET = TILES_ACROSS * (SHEET // TILE_HEIGHT)
+BOX_SHARE_OF_TILE = 0.75
+
+
+class Teacher:
+    def __init__(self) -> None:
+        from transformers import Sam2Config, Sam2Model
+
+        config = Sam2Config.from_pretrained(TEACHER)
+        config.prompt_encoder_config.image_size = SHEET
+        config.vision_config.backbone_feature_sizes = [[SHEET // s] * 2 for s in (4, 8, 16)]
+        self._model = Sam2Model.from_pretrained(TEACHER, config=config).eval()
+
+    def logits(self, sheet: np.ndarray, prompts: np.ndarray) -> np.ndarray:
+        """One (SHEET / 4, SHEET / 4) map for each prompt box."""
+        pixels = (sheet / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
+        with torch.inference_mode(), torch.autocast("cpu", torch.bfloat16):
+            answer = self._model(
+                pixel_values=torch.from_numpy(pixels).float().permute(2, 0, 1)[None],
+                input_boxes=torch.from_numpy(prompts).float()[None],
+                multimask_output=False,
+            )
+        return answer.pred_masks[0, :, 0].float().numpy()
+
+
+def _masks(teacher: Teacher, image: np.ndarray, boxes: np.ndarray) -> Iterator[np.ndarray]:
+    """A boolean mask at the picture's size for each box, for up to one sheet of boxes."""
+    sheet = np.zeros((SHEET, SHEET, 3), np.uint8)
+    tile_size = np.array([TILE_WIDTH, TILE_HEIGHT])
+    prompts, to_images = [], []
+    for index, box in enumerate(boxes):
+        corner = tile_size * (index % TILES_ACROSS, index // TILES_ACROSS)
+        zoom = BOX_SHARE_OF_TILE * (tile_size / np.maximum(box[2:] - box[:2], 1)).min()
+        shift = tile_size / 2 - zoom * (box[:2] + box[2:]) / 2
+        sheet[corner[1] :, corner[0] :][:TILE_HEIGHT, :TILE_WIDTH] = cv2.warpAffine(
+            image,
+            np.c_[np.eye(2) * zoom, shift + (zoom - 1) / 2],
+            (TILE_WIDTH, TILE_HEIGHT),
+            flags=cv2.INTER_CUBIC,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+        prompts.append(box * zoom + np.tile(shift + corner, 2))
+        to_images.append(np.c_[np.eye(2) * 4 / zoom, (2 - shift - corner) / zoom - 0.5])
+    size = image.shape[1::-1]
+    for box, logits, to_image in zip(boxes, teacher.logits(sheet, np.array(prompts)), to_images, strict=True):
+        x0, y0, x1, y1 = np.maximum(box.round().astype(int), 0)
+        mask = np.zeros(image.shape[:2], bool)
+        mask[y0:y1, x0:x1] = cv2.warpAffine(logits, to_image, size)[y0:y1, x0:x1] > 0
+        yield mask
+
+
+def write_box_masks(folder: Path, output: Path) -> None:
+    """Write `output/NAME.png` for each picture: pixel value n is the label file's nth row, 0 none.
+
+    Pictures that already have a mask are skipped, so an interrupted run resumes.
+    """
+    missing = [p for p in yolo.list_images(folder) if not (output / f"{p.stem}.png").exists()]
+    if not missing:
+        return
+    output.mkdir(parents=True, exist_ok=True)
+    teacher = Teacher()
+    for path in track(missing, "Masks from boxes"):
+        image = yolo.read_rgb(path)
+        shapes = yolo.read_shapes(yolo.label_path(path), *image.shape[1::-1])
+        instances = np.zeros(image.shape[:2], np.uint16)
+        far_to_near = sorted(range(len(shapes)), key=lambda row: shapes[row].box[3])
+        for first in range(0, len(shapes), TILES_PER_SHEET):
+            rows = far_to_near[first : first + TILES_PER_SHEET]
+            boxes = np.array([shapes[row].box for row in rows])
+            for row, mask in zip(rows, _masks(teacher, image, boxes), strict=True):
+                instances[mask] = row + 1
+        unfinished = output / f"{path.stem}.part"
+        unfinished.write_bytes(cv2.imencode(".png", instances)[1].tobytes())
+        unfinished.replace(output / f"{path.stem}.png")

@@ -1,0 +1,56 @@
+"""A decoded picture. It stays in YUV: the overlay is painted and encoded without leaving it."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache
+
+import cv2
+import numpy as np
+
+Planes = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+# The shares of red and blue in luma.
+BT709, BT601, BT2020 = (0.2126, 0.0722), (0.299, 0.114), (0.2627, 0.0593)
+
+
+@cache
+def rgb_to_yuv(luma_shares: tuple[float, float]) -> np.ndarray:
+    """The (3, 4) affine map from RGB to limited-range YUV."""
+    red, blue = luma_shares
+    luma = np.array([red, 1 - red - blue, blue])
+    rows = [219 * luma, 112 * ((0, 0, 1) - luma) / (1 - blue), 112 * ((1, 0, 0) - luma) / (1 - red)]
+    return np.c_[np.array(rows) / 255, (16, 128, 128)]
+
+
+@cache
+def _yuv_to_rgb(luma_shares: tuple[float, float]) -> np.ndarray:
+    return np.linalg.inv(np.vstack([rgb_to_yuv(luma_shares), (0, 0, 0, 1)]))[:3]
+
+
+def resize(plane: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Halving first keeps a large reduction from skipping pixels, at a fraction of area scaling's cost."""
+    while plane.shape[1] > 2.2 * size[0] and plane.shape[0] > 2.2 * size[1]:
+        plane = cv2.resize(plane, (plane.shape[1] // 2, plane.shape[0] // 2))
+    return cv2.resize(plane, size)
+
+
+@dataclass(frozen=True)
+class Frame:
+    index: int
+    time: Fraction  # seconds since the source's first frame
+    planes: Planes  # limited-range Y, U and V as displayed; U and V at half size. Never written to.
+    luma_shares: tuple[float, float]
+
+    @property
+    def size(self) -> tuple[int, int]:
+        height, width = self.planes[0].shape
+        return width, height
+
+    def rgb(self, size: tuple[int, int] | None = None, region: tuple[int, int, int, int] | None = None) -> np.ndarray:
+        """The picture, or its `region` (x0, y0, x1, y1, all even), as RGB of `size` (width, height)."""
+        planes = list(self.planes)
+        if region:
+            x0, y0, x1, y1 = region
+            planes = [p[y0 // n : y1 // n, x0 // n : x1 // n] for p, n in zip(planes, (1, 2, 2), strict=True)]
+        yuv = cv2.merge([resize(plane, size or self.size) for plane in planes])
+        return cv2.transform(yuv, _yuv_to_rgb(self.luma_shares))
