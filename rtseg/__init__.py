@@ -4,10 +4,11 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-# These dependencies report usage unless told not to before they are imported.
+# These dependencies report usage, or print a greeting, unless told not to before they are imported.
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["PYGAME_HIDE_SUPPORT_PROMPT"] = "1"
 
 from rtseg.classes import Label
 from rtseg.errors import RtsegError, UsageError

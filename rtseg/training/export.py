@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 import torch
 from onnx import numpy_helper
-from safetensors.torch import save_file
+from safetensors.torch import save
 
 from rtseg import heads
 from rtseg.classes import NETWORK_CLASSES
@@ -28,7 +28,7 @@ def _float_graph(network: LeanUnetPlusPlus, path: Path) -> onnx.ModelProto:
             (torch.zeros(1, 64, 96, 3, dtype=torch.uint8),),
             path,
             input_names=["frames"],
-            output_names=heads.OUTPUT_NAMES,
+            output_names=list(heads.OUTPUT_NAMES),
             dynamic_axes={name: {1: f"{name}_height", 2: f"{name}_width"} for name in ("frames", *heads.OUTPUT_NAMES)},
             opset_version=OPSET,
             dynamo=False,
@@ -56,7 +56,7 @@ def export(network: LeanUnetPlusPlus, recipe: Recipe, crops: Crops, folder: Path
     network = network.cpu().eval()
     folder.mkdir(parents=True, exist_ok=True)
     weights = {name: (t.half() if t.ndim == 4 else t).contiguous() for name, t in network.state_dict().items()}
-    save_file(weights, folder / WEIGHTS_FILE)
+    (folder / WEIGHTS_FILE).write_bytes(save(weights))
     network.load_state_dict(weights)
     description = {
         "format_version": FORMAT_VERSION,

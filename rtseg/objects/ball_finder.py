@@ -1,0 +1,84 @@
+"""Finds the places in one frame that may be the ball. A row is x, y, width, height, probability."""
+
+import numpy as np
+
+from rtseg import heads
+from rtseg.backends.engine import Engine
+from rtseg.heads import BALL_CENTRE, STRIDE
+from rtseg.jit import kernel
+from rtseg.objects.blobs import FINE_STRIDE, find_blobs, unfold
+from rtseg.video.frame import Frame
+
+PROBABILITY = 4
+MIN_PROBABILITY = 0.03
+MAX_CANDIDATES = 6
+# The second look: the network runs again on a small square, enlarged from the frame's own pixels.
+LOOK_SIZE, LOOK_ZOOM = 96, 2
+MIN_DIAMETER = 4.0
+
+
+@kernel
+def find_peaks(detail: np.ndarray) -> np.ndarray:
+    """(n, 3): x, y and probability of each local maximum of the ball-centre logit."""
+    height, width = detail.shape[:2]
+    lowest = np.log(MIN_PROBABILITY / (1 - MIN_PROBABILITY))
+    peaks = np.empty((height * width, 3), np.float32)
+    count = 0
+    for y, x in np.ndindex(height, width):
+        logit = detail[y, x, BALL_CENTRE]
+        if logit < lowest:
+            continue
+        is_peak, total, sum_x, sum_y = True, 0.0, 0.0, 0.0
+        for near_y in range(max(0, y - 2), min(height, y + 3)):
+            for near_x in range(max(0, x - 2), min(width, x + 3)):
+                near = detail[near_y, near_x, BALL_CENTRE]
+                is_peak &= near < logit or (near == logit and (near_y, near_x) >= (y, x))
+                weight = np.exp(2 * min(near - logit, 0))
+                total, sum_x, sum_y = total + weight, sum_x + weight * near_x, sum_y + weight * near_y
+        if is_peak:
+            peaks[count, 0], peaks[count, 1] = (sum_x / total + 0.5) * STRIDE, (sum_y / total + 0.5) * STRIDE
+            peaks[count, 2] = 1 / (1 + np.exp(-logit))
+            count += 1
+    return peaks[:count].copy()
+
+
+def find_candidates(detail: np.ndarray) -> np.ndarray:
+    """The likeliest peaks, best first, each with the size of the ball blob under it."""
+    peaks = find_peaks(detail)
+    peaks = peaks[np.argsort(-peaks[:, 2], kind="stable")[:MAX_CANDIDATES]]
+    candidates = np.c_[peaks[:, :2], np.full((len(peaks), 2), MIN_DIAMETER), peaks[:, 2]]
+    blobs = find_blobs(unfold(detail, heads.BALL_DETAIL.start), 1)[:, :4] * FINE_STRIDE
+    for candidate in candidates:
+        under = np.flatnonzero(((blobs[:, :2] <= candidate[:2]) & (candidate[:2] <= blobs[:, 2:])).all(1))
+        if len(under):
+            blob = blobs[under[0]]
+            candidate[2:4] = np.maximum(blob[2:] - blob[:2], MIN_DIAMETER)
+            if candidate[2:4].min() > 3 * STRIDE:  # a large ball's peak is broad, and its outline exact
+                candidate[:2] = (blob[:2] + blob[2:]) / 2
+    return candidates
+
+
+def look_closer(
+    engine: Engine, frame: Frame, to_frame: np.ndarray, place: np.ndarray, candidates: np.ndarray
+) -> np.ndarray:
+    """The candidates, with those near `place` judged again and any new ones there added.
+
+    `to_frame` is the frame's pixels for each input pixel, across and down.
+    """
+    limit = np.array(frame.size) // 2 * 2
+    span = np.minimum((LOOK_SIZE / LOOK_ZOOM * to_frame / 2).round().clip(1) * 2, limit)
+    corner = ((place * to_frame - span / 2) // 2 * 2).clip(0, limit - span)
+    x0, y0, x1, y1 = np.r_[corner, corner + span].astype(int)
+    close = find_candidates(engine.infer(frame.rgb((LOOK_SIZE, LOOK_SIZE), (x0, y0, x1, y1))).detail)
+    scale = span / LOOK_SIZE / to_frame
+    close = close[(np.abs(close[:, :2] - LOOK_SIZE / 2) < LOOK_SIZE / 2 - STRIDE).all(1)]
+    close[:, :2] = close[:, :2] * scale + corner / to_frame
+    close[:, 2:4] *= scale
+    within = (np.abs(candidates[:, :2] - (corner + span / 2) / to_frame) < 0.42 * span / to_frame).all(1)
+    within &= candidates[:, 2:4].max(1) < LOOK_SIZE / LOOK_ZOOM / 3  # a near ball would not fit in the square
+    first_look, kept = candidates[within], candidates[~within]
+    close = close[np.linalg.norm(close[:, None, :2] - kept[:, :2], axis=2).min(1, initial=np.inf) > 3 * STRIDE]
+    same = np.linalg.norm(close[:, None, :2] - first_look[:, :2], axis=2) < 1.5 * STRIDE
+    close[:, PROBABILITY] = 0.6 * close[:, PROBABILITY] + 0.4 * (same * first_look[:, PROBABILITY]).max(1, initial=0)
+    unconfirmed = first_look[~same.any(0)] * (1, 1, 1, 1, 0.4)
+    return np.vstack([kept, close, unconfirmed])

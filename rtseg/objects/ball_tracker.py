@@ -1,0 +1,110 @@
+"""Chooses the ball among the candidates: the end of the likeliest path through the recent frames.
+
+Several paths stay alive, so a wrong choice is undone as soon as the evidence turns.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rtseg.heads import STRIDE
+from rtseg.objects.tracker import centres, heights
+from rtseg.temporal.camera import Motion
+
+# Scores are log-odds against there being no ball, earned for each frame of this length.
+FRAME_S = 0.04
+EVEN_PROBABILITY = 0.2  # a candidate this likely neither helps nor harms its path
+BIRTH_COST, KICK_COST, MISS_COST = 1.0, 2.0, 0.7
+TOP_SCORE = 12.0
+TOP_SPEED = 24.0  # body heights a second: about 150 km/h
+COAST_S = 0.5
+MAX_PATHS = 8
+
+
+@dataclass(frozen=True)
+class Path:
+    position: np.ndarray
+    velocity: np.ndarray  # over the pitch: the camera's motion is removed
+    size: np.ndarray
+    probability: float
+    score: float
+    unseen_s: float = 0.0
+    idle_s: float = 0.0  # how long it has lain still with nobody near
+    sightings: int = 1
+
+
+def _logit(probability: float) -> float:
+    return math.log(probability / (1 - probability))
+
+
+class BallTracker:
+    def __init__(self, size: tuple[int, int]) -> None:
+        self._size = size
+        self._paths: list[Path] = []
+
+    def predict(self, motion: Motion) -> np.ndarray | None:
+        """Move on by a frame, and return where the ball is expected."""
+        elapsed = motion.elapsed_s
+        self._paths = [
+            replace(
+                path,
+                position=motion.move(path.position) + path.velocity * elapsed,
+                velocity=path.velocity * motion.zoom * math.exp(-elapsed * (4 if path.unseen_s else 0.3)),
+                unseen_s=path.unseen_s + elapsed,
+            )
+            for path in ([] if motion.is_cut else self._paths)
+        ]
+        return self._paths[0].position if self._paths else None
+
+    def update(self, candidates: np.ndarray, people: np.ndarray, ground: np.ndarray, elapsed_s: float) -> Path | None:
+        """The ball, if there is one. `people` holds boxes, and `ground` marks cells."""
+        body = float(np.median(heights(people))) if len(people) else min(self._size) / 8
+        frames = min(elapsed_s / FRAME_S, 3) or 2.0  # a lone picture has only this frame to go by
+        paths = [self._extend(candidate, people, ground, body, frames) for candidate in candidates]
+        for path in self._paths:
+            # A ball goes out of sight easily behind a player, and seldom on open grass.
+            is_covered = _nearest_person(path.position, people) < 0.7
+            score = path.score - MISS_COST * frames * (0.5 if is_covered else 1)
+            if score > 0 and all(np.linalg.norm(path.position - p.position) > 2 or p.score < score for p in paths):
+                paths.append(replace(path, score=score))
+        paths.sort(key=lambda path: -path.score)
+        # Capping the lead bounds how long a wrong path can outlive its evidence.
+        excess = max(0, paths[0].score - TOP_SCORE) if paths else 0
+        self._paths = [replace(path, score=path.score - excess) for path in paths[:MAX_PATHS]]
+        if not self._paths:
+            return None
+        best = self._paths[0]
+        is_inside = all(0 <= best.position[axis] < self._size[axis] for axis in (0, 1))
+        return best if is_inside and best.score > (2 if best.unseen_s else 0.5) and best.unseen_s < COAST_S else None
+
+    def _extend(self, candidate: np.ndarray, people: np.ndarray, ground: np.ndarray, body: float, frames: float) -> Path:
+        """The best path that ends at this candidate."""
+        position, size, probability = candidate[:2], candidate[2:4], float(candidate[4])
+        nearest = _nearest_person(position, people)
+        best = Path(position, np.zeros(2), size, probability, -BIRTH_COST)
+        for path in self._paths:
+            gap_s = max(path.unseen_s, 1e-3)
+            error = position - path.position
+            distance = math.hypot(*error)
+            spread = 1.5 + body * gap_s * (0.8 + 3 * gap_s) + 0.15 * math.hypot(*path.velocity) * gap_s
+            rolled = 0.5 * (distance / spread) ** 2
+            # Only a kick, a header or a bounce changes its course at once.
+            kicked = KICK_COST + 3 * (distance / (TOP_SPEED * body * min(gap_s, 0.25))) ** 2 + 1.5 * (nearest > 1.5)
+            score = path.score - min(rolled, kicked - KICK_COST * (path.sightings == 1) / 2)
+            if score > best.score:
+                velocity = path.velocity + error / gap_s * (0.6 if rolled < kicked and path.sightings > 1 else 1)
+                is_idle = nearest > 2 and math.hypot(*velocity) < 0.7 * body
+                idle_s = path.idle_s + gap_s if is_idle else path.idle_s * 0.7
+                best = Path(position, velocity, size, probability, score, 0.0, idle_s, path.sightings + 1)
+        gain = _logit(min(max(probability, 0.02), 0.75)) - _logit(EVEN_PROBABILITY)
+        x, y = (position // STRIDE).astype(int)
+        is_over_pitch = ground[max(0, y - 1) : y + 2, max(0, x - 1) : x + 2].any()
+        # A spot or a spare ball lies idle for good. So may a dead ball, which must then be seen clearly.
+        gain -= min(best.idle_s * 2, 1.3) + (0 if is_over_pitch else 0.7 + min(best.idle_s * 4, 2))
+        return replace(best, score=best.score + gain * frames)
+
+
+def _nearest_person(position: np.ndarray, people: np.ndarray) -> float:
+    """The distance to the nearest person's centre, in that person's heights."""
+    return float((np.linalg.norm(centres(people) - position, axis=1) / heights(people)).min(initial=np.inf))

@@ -1,0 +1,77 @@
+"""Writes frames as video, on the source's clock."""
+
+from contextlib import ExitStack
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+
+from rtseg.outputs.audio import AudioTrack
+from rtseg.video.frame import Frame
+from rtseg.video.source import Source, open_file, plane_arrays
+
+_LIMITED_RANGE = 1
+
+
+class VideoFile:
+    """One video stream that starts at 0 with the frame at `start`."""
+
+    def __init__(self, path: Path, source: Source, start: Fraction, codec: str, options: dict[str, str]) -> None:
+        # An index at the front lets a browser start before the download ends.
+        flags = {} if path.suffix.lower() == ".mkv" else {"movflags": "+faststart"}
+        self.container = av.open(f"file:{path}", "w", container_options=flags)
+        stream = self.container.add_stream(codec, source.rate, options, time_base=source.time_base)
+        assert isinstance(stream, av.VideoStream)
+        self._stream, self.encoder = stream, stream.codec_context
+        self.encoder.time_base = source.time_base
+        self.encoder.thread_type = "FRAME"
+        self._source, self._start, self._last_pts = source, start, -1
+        self.end = Fraction(0)
+
+    def write(self, picture: av.VideoFrame, time: Fraction) -> None:
+        time_base = picture.time_base = self._source.time_base
+        picture.pts = self._last_pts = max(round((time - self._start) / time_base), self._last_pts + 1)
+        self.end = time - self._start + 1 / self._source.rate
+        self._mux(picture)
+
+    def _mux(self, picture: av.VideoFrame | None) -> None:
+        for packet in self._stream.encode(picture):
+            packet.duration = round(1 / self._source.rate / self._source.time_base)
+            self.container.mux(packet)
+
+    def close(self) -> None:
+        with self.container:
+            self._mux(None)
+
+
+class OverlayVideo:
+    """H.264 in 4:2:0, with the source's colour tags and sound."""
+
+    def __init__(self, path: Path, source: Source, start: Fraction) -> None:
+        # The next preset up takes twice the time, which two cores do not have.
+        self._file = VideoFile(path, source, start, "libx264", {"preset": "ultrafast", "crf": "23", "g": "60"})
+        encoder, tags = self._file.encoder, source.tags
+        encoder.width, encoder.height = self._size = (source.size[0] + 1 & ~1, source.size[1] + 1 & ~1)
+        encoder.pix_fmt, encoder.color_range = "yuv420p", _LIMITED_RANGE
+        encoder.colorspace, encoder.color_primaries, encoder.color_trc = tags.matrix, tags.primaries, tags.transfer
+        self._audio: AudioTrack | None = None
+        self._closing = ExitStack()
+        sound = self._closing.enter_context(open_file(source.path))
+        self._closing.callback(self._file.close)
+        if sound.streams.audio and sound.streams.audio[0].codec_context:
+            audio = self._audio = AudioTrack(sound, self._file.container, source.origin + start)
+            self._closing.callback(lambda: audio.finish(self._file.end))
+
+    def write(self, frame: Frame) -> None:
+        picture = av.VideoFrame(*self._size, "yuv420p")
+        for target, plane in zip(plane_arrays(picture), frame.planes, strict=True):
+            # 4:2:0 has no odd sizes, so an odd frame's last row or column is repeated.
+            extra = np.subtract(target.shape, plane.shape)
+            target[:] = np.pad(plane, [(0, side) for side in extra], "edge") if extra.any() else plane
+        self._file.write(picture, frame.time)
+        if self._audio:
+            self._audio.write_until(self._file.end)
+
+    def close(self) -> None:
+        self._closing.close()

@@ -1,0 +1,58 @@
+"""What the pipeline yields for each frame."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from rtseg.classes import Label
+from rtseg.video.frame import Frame
+
+
+@dataclass(frozen=True)
+class TrackedObject:
+    """A person or the ball. The box is its top-left corner and size, in displayed pixels."""
+
+    track_id: int
+    label: Label
+    x: float
+    y: float
+    w: float
+    h: float
+    confidence: float
+    state: Literal["seen", "predicted"]
+
+    @property
+    def class_name(self) -> str:
+        return str(self.label)
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self.x + self.w / 2, self.y + self.h / 2
+
+
+@dataclass(frozen=True)
+class Team:
+    name: str
+    colour: tuple[int, int, int] | None  # RGB: the pinned colour, else the shirt's once it is known
+    is_pinned: bool = False
+
+
+@dataclass(frozen=True)
+class Result:
+    frame: int
+    time_s: float
+    shot: int
+    mask: np.ndarray = field(repr=False)  # (height, width) uint8: a `Label` for each displayed pixel
+    objects: tuple[TrackedObject, ...]
+    teams: tuple[Team, Team]
+    camera: np.ndarray = field(repr=False)  # (2, 3): takes a point of the frame before to this one
+    picture: Frame = field(repr=False)
+
+    @property
+    def ball(self) -> TrackedObject | None:
+        return next((found for found in self.objects if found.label == Label.BALL), None)
+
+    def rgb(self) -> np.ndarray:
+        """The frame itself, as (height, width, 3) uint8."""
+        return self.picture.rgb()

@@ -1,0 +1,1 @@
+"""What changes from frame to frame: camera motion, cuts and smoothing."""
