@@ -26,6 +26,11 @@ if TYPE_CHECKING:
 REAL_TIME_FPS = 30
 
 
+def open_pipeline(source: Source, options: Namespace) -> Pipeline:
+    settings = ("model", "backend", "precision", "smoothing", "team_a", "team_b")
+    return Pipeline(source, **{name: getattr(options, name) for name in settings if name in options})
+
+
 @contextmanager
 def _catching_interrupts(*events: threading.Event) -> Iterator[None]:
     """Ctrl-C takes effect between frames, so that every file ends on the same one."""
@@ -94,8 +99,7 @@ def main(options: Namespace) -> int:
 
             is_recording = bool(to.overlay or to.tracks or to.masks)
             window = resources.enter_context(closing(Window(source, overlay, stop, is_recording)))
-        settings = ("model", "backend", "precision", "smoothing", "team_a", "team_b")
-        pipeline = Pipeline(source, **{name: getattr(options, name) for name in settings})
+        pipeline = open_pipeline(source, options)
         progress = resources.enter_context(Progress(*columns, console=console, transient=True))
         task = progress.add_task("starting (the first run after installing compiles, and takes longer)", total=None)
         # Compiling comes before the clock starts, and a bad --start is found before a file is replaced.

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from rich.progress import track
 
-from rtseg.training import yolo
+from rtseg import yolo
 
 TEACHER = "facebook/sam2.1-hiera-tiny"
 # A distant player is a few cells of SAM's mask grid. So each box is enlarged into a tile of its

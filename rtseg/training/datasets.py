@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 
 from rtseg.errors import UsageError
-from rtseg.training import repair, yolo
+from rtseg import yolo
+from rtseg.training import repair
 from rtseg.training.box_masks import write_box_masks
 from rtseg.training.recipe import DataSet
 from rtseg.training.sample import (

@@ -1,0 +1,1 @@
+"""Runs the pipeline on labelled footage and scores it."""

@@ -1,0 +1,53 @@
+"""HOTA and AP, computed by the field's own libraries (the `eval` extra)."""
+
+import contextlib
+import io
+from collections.abc import Sequence
+
+import numpy as np
+
+from rtseg.geometry import box_iou
+
+# One frame's (n,) identities or scores, and its (n, 4) boxes as x0, y0, x1, y1.
+FrameBoxes = tuple[np.ndarray, np.ndarray]
+
+
+def hota(truth: Sequence[FrameBoxes], found: Sequence[FrameBoxes]) -> dict[str, float]:
+    """HOTA and its detection and association parts, from 0 to 100."""
+    from trackeval.metrics import HOTA
+
+    data: dict[str, object] = {"similarity_scores": [box_iou(a[1], b[1]) for a, b in zip(truth, found, strict=True)]}
+    for side, frames in (("gt", truth), ("tracker", found)):
+        identities = np.unique(np.concatenate([ids for ids, _ in frames]))
+        data[f"{side}_ids"] = [np.searchsorted(identities, ids) for ids, _ in frames]
+        data[f"num_{side}_ids"], data[f"num_{side}_dets"] = len(identities), sum(len(ids) for ids, _ in frames)
+    scores = HOTA().eval_sequence(data)
+    return {name: 100 * float(scores[name].mean()) for name in ("HOTA", "DetA", "AssA")}
+
+
+def average_precision(truth: Sequence[np.ndarray], found: Sequence[FrameBoxes]) -> float:
+    """COCO's AP at IoU 0.5 for one class. `truth` holds each picture's boxes."""
+    from pycocotools.coco import COCO
+    from pycocotools.cocoeval import COCOeval
+
+    def as_coco(pictures: Sequence[FrameBoxes]) -> COCO:
+        rows = [(index, s, box) for index, picture in enumerate(pictures) for s, box in zip(*picture, strict=True)]
+        coco = COCO()
+        coco.dataset = {
+            "images": [{"id": index} for index in range(len(pictures))],
+            "categories": [{"id": 1}],
+            "annotations": [
+                {"id": number, "image_id": index, "category_id": 1, "iscrowd": 0, "area": 1, "score": score}
+                | {"bbox": [*box[:2], *(box[2:] - box[:2])]}
+                for number, (index, score, box) in enumerate(rows, 1)
+            ],
+        }
+        coco.createIndex()
+        return coco
+
+    with contextlib.redirect_stdout(io.StringIO()):
+        evaluation = COCOeval(as_coco([(np.ones(len(boxes)), boxes) for boxes in truth]), as_coco(found), "bbox")
+        evaluation.evaluate()
+        evaluation.accumulate()
+        evaluation.summarize()
+    return float(evaluation.stats[1])
