@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from rtseg.training import paste
+from rtseg.training import paste, scenery
 from rtseg.training.datasets import cutouts
 from rtseg.training.recipe import Recipe
 from rtseg.training.sample import ADVERTISEMENT, AUDIENCE, BALL, GOAL_BAR, GROUND, PERSON, TIGHT, Sample, surely, window
@@ -141,10 +141,18 @@ class Crops:
 
     def _populate(self, crop: Sample, person_height: float, rng: Generator) -> None:
         area = crop.allowed.size / 256**2
+        if rng.random() < 0.04:
+            scenery.draw_sky(crop, rng)
+        if rng.random() < 0.08:
+            scenery.draw_goal(crop, person_height, rng)
+        if rng.random() < 0.12:
+            scenery.draw_lettering(crop, rng)
         if rng.random() < 0.2:
             paste.paint_spot(crop, person_height, rng)
         for _ in range(rng.poisson(area * min(2.5, 120 / person_height)) if self._people else 0):
             paste.paste_person(crop, self._people, person_height * rng.uniform(0.75, 1.3), rng)
+        if self._people and rng.random() < 0.04 * area**2:  # somebody near the camera
+            paste.paste_person(crop, self._people, len(crop.image) * rng.uniform(0.5, 1.2), rng)
         for person in crop.people[crop.people[:, TIGHT] > 0]:
             if rng.random() < 0.3:
                 paste.recolour_kit(crop, person, rng)

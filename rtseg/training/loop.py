@@ -67,7 +67,8 @@ def fit(recipe: Recipe, crops: Crops, checkpoint: Path, report: Callable[[str], 
     torch.manual_seed(recipe.seed)
     network = LeanUnetPlusPlus(recipe.encoder, pretrained=not checkpoint.exists())
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    network.priors.copy_(_fit_priors(crops, recipe.seed))
+    if not checkpoint.exists():
+        network.priors.copy_(_fit_priors(crops, recipe.seed))
     average = copy.deepcopy(network)
     if device.type == "cpu":
         depthwise.speed_up_on_cpu(network)

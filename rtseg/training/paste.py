@@ -20,7 +20,7 @@ from rtseg.training.sample import (
 REFEREE_SHIRTS = np.array([[235, 225, 40], [25, 25, 30], [60, 200, 225], [240, 80, 70], [245, 140, 50]])
 
 
-def _blend(crop: Sample, pixels: np.ndarray, x: int, y: int, classes: int) -> float:
+def blend(crop: Sample, pixels: np.ndarray, x: int, y: int, classes: int) -> float:
     """Lay float RGBA with premultiplied colour on the crop; return the share that landed inside."""
     area = window(np.array([x, y, x + pixels.shape[1], y + pixels.shape[0]]))
     image = crop.image[area]
@@ -41,15 +41,15 @@ def _scaled(cutout: Cutout, height: int, rng: Generator) -> np.ndarray:
     return pixels[:, :: rng.choice([-1, 1])]
 
 
-def _somewhere_on_grass(crop: Sample, rng: Generator) -> np.ndarray | None:
+def somewhere_on_grass(crop: Sample, rng: Generator) -> np.ndarray | None:
     places = np.argwhere(crop.allowed[::8, ::8] == GROUND)
     return places[rng.integers(len(places)), ::-1] * 8 + rng.uniform(0, 8, 2) if len(places) else None
 
 
 def paste_person(crop: Sample, bank: list[Cutout], height: float, rng: Generator) -> None:
     """`bank` is sorted by height. The newcomer often stands in front of somebody."""
-    feet = _somewhere_on_grass(crop, rng)
-    if len(crop.people) and rng.random() < 0.55:
+    feet = somewhere_on_grass(crop, rng)
+    if len(crop.people) and height < len(crop.image) / 2 and rng.random() < 0.5:
         x0, y0, x1, y1 = crop.people[rng.integers(len(crop.people)), :4]
         height = float(y1 - y0) * rng.uniform(0.9, 1.15)
         feet = np.array([(x0 + x1) / 2, y1]) + height * np.array([rng.normal(0, 0.3), rng.uniform(0, 0.5)])
@@ -65,13 +65,15 @@ def paste_person(crop: Sample, bank: list[Cutout], height: float, rng: Generator
     shared = (np.minimum(others[:, 2:], box[2:]) - np.maximum(others[:, :2], box[:2])).clip(0).prod(1)
     if (shared > 0.7 * (others[:, 2:] - others[:, :2]).prod(1)).any():
         return
-    if _blend(crop, pixels, x, y, cutout.classes) > 0:
+    if blend(crop, pixels, x, y, cutout.classes) > 0:
         crop.people = np.vstack([crop.people, [*box, cutout.classes, 1]])
 
 
 def _kit_colour(rng: Generator) -> np.ndarray:
     if rng.random() < 0.3:
         return np.full(3, rng.choice([25, 235, 235]))
+    if rng.random() < 0.15:  # green kits are the hardest to see
+        return rng.uniform(0.5, 1.6) * np.array([rng.uniform(20, 90), 140, rng.uniform(20, 100)])
     hsv = np.array([[[rng.integers(180), rng.integers(110, 256), rng.integers(70, 256)]]], np.uint8)
     return cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB)[0, 0]
 
@@ -94,7 +96,7 @@ def recolour_kit(crop: Sample, person: np.ndarray, rng: Generator) -> None:
     elif rng.random() < 0.3:
         across = (columns if rng.random() < 0.6 else rows) / (person[3] - person[1]) * rng.uniform(12, 30)
         stripes = np.broadcast_to(across.astype(int) % 2 == 0, body.shape)[..., None]
-        garments[0] = (0.16, 0.5, np.where(stripes, shirt, socks))
+        garments[0] = (0.16, 0.5, np.where(stripes, shirt, socks if rng.random() < 0.5 else 235))
     brightness = image.max(2) + np.float32(40)
     for top, bottom, colour in garments:
         cloth = body & (down >= top) & (down < bottom)
@@ -118,7 +120,7 @@ def _drawn_ball(rng: Generator) -> Cutout:
 def paste_ball(crop: Sample, bank: list[Cutout], person_height: float, rng: Generator) -> None:
     """At a foot, on the grass or in the air, and often blurred by its speed."""
     size = int(np.clip(person_height * rng.uniform(0.11, 0.17) + rng.random(), 4, 64))
-    centre, place = _somewhere_on_grass(crop, rng), rng.random()
+    centre, place = somewhere_on_grass(crop, rng), rng.random()
     if place < 0.45 and len(crop.people):
         x0, y0, x1, y1 = crop.people[rng.integers(len(crop.people)), :4]
         centre = np.array([rng.uniform(x0 - size, x1 + size), y1 - (y1 - y0) * abs(rng.normal(0, 0.2))])
@@ -135,14 +137,14 @@ def paste_ball(crop: Sample, bank: list[Cutout], person_height: float, rng: Gene
     pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.3, 0.7))
     x, y = np.round(centre - np.array(pixels.shape[1::-1]) / 2).astype(int)
     if rng.random() < 0.5:
-        _blend(crop, pixels * (0, 0, 0, rng.uniform(0.2, 0.5)), x + rng.integers(-1, 2), y + size // 4 + 1, 0)
-    if _blend(crop, pixels, x, y, BALL) > 0.5:
+        blend(crop, pixels * (0, 0, 0, rng.uniform(0.2, 0.5)), x + rng.integers(-1, 2), y + size // 4 + 1, 0)
+    if blend(crop, pixels, x, y, BALL) > 0.5:
         crop.balls = np.vstack([crop.balls, [x + size, y + size, x + pixels.shape[1] - size, y + 2 * size]])
 
 
 def paint_spot(crop: Sample, person_height: float, rng: Generator) -> None:
     """A penalty spot: as white and as small as the ball, but flat on the grass."""
-    centre = _somewhere_on_grass(crop, rng)
+    centre = somewhere_on_grass(crop, rng)
     if centre is None:
         return
     width = max(4, round(person_height * rng.uniform(0.12, 0.28)))
@@ -150,4 +152,4 @@ def paint_spot(crop: Sample, person_height: float, rng: Generator) -> None:
     cv2.circle(disc, (16, 16), 15, (225, 235, 220, 255), -1)
     spot = cv2.resize(disc, (width, max(1, round(width * rng.uniform(0.2, 0.42)))), interpolation=cv2.INTER_AREA)
     paint = spot * np.array([1, 1, 1, 1 / 255]) * rng.uniform(0.35, 0.9)
-    _blend(crop, paint, round(centre[0]), round(centre[1]), 0)
+    blend(crop, paint, round(centre[0]), round(centre[1]), 0)

@@ -5,6 +5,7 @@ import numpy as np
 
 from rtseg import heads
 from rtseg.classes import FIRST_ROLE_CHANNEL
+from rtseg.training.repair import blobs
 from rtseg.training.sample import BALL, PERSON, ROLE_SET, TIGHT, Sample, maybe, surely, window
 
 # People up to the first height go to the finest scale, and those above the second to the coarsest.
@@ -46,8 +47,11 @@ def _box_targets(crop: Sample, priors: np.ndarray) -> np.ndarray:
     for person in crop.people:
         unboxed[window(person, margin=2 + 0.05 * (person[3] - person[1]))] = False
     grids = []
-    for stride in heads.BOX_STRIDES:
-        doubtful = _pool(unboxed, stride) > 0.1
+    numbers, stats = blobs(surely(crop.allowed, PERSON)[::2, ::2])
+    body_heights = np.r_[0, 2 * (stats[:, 3] - stats[:, 1])][numbers]
+    for stride, tallest in zip(heads.BOX_STRIDES, (*SCALE_HEIGHTS, np.inf), strict=True):
+        # Whoever has no box may be predicted or not, but a limb of theirs is never a small person.
+        doubtful = _pool(unboxed[::2, ::2] & (body_heights < 2 * tallest), stride // 2) > 0.1
         grid = np.zeros((*doubtful.shape, heads.PRIORS_PER_SCALE, 7), np.float32)
         grid[..., 2:4] = 1
         grid[doubtful, :, STATE] = IGNORED
