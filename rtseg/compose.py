@@ -1,5 +1,7 @@
 """Builds the final mask at the displayed size. Scores are interpolated, not labels, so edges are smooth."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -48,7 +50,7 @@ def paint_background(scores: np.ndarray, height: int, width: int) -> np.ndarray:
                 continue
             for y in range(tops[row], tops[row + 1]):
                 for x in range(lefts[column], lefts[column + 1]):
-                    best = np.float32(-1e9)
+                    best = -1e9
                     for index in range(BACKGROUND_COUNT):
                         score = _mix(scores[row, column, index], scores[row, column + 1, index], rights[x])
                         below = _mix(scores[row + 1, column, index], scores[row + 1, column + 1, index], rights[x])
@@ -60,17 +62,23 @@ def paint_background(scores: np.ndarray, height: int, width: int) -> np.ndarray:
 
 
 @kernel
-def _mix(first: float, second: float, share: float) -> float:
+def _mix(first: Any, second: Any, share: float) -> float:
     return first + share * (second - first)
 
 
 @kernel
 def paint_people(mask: np.ndarray, outline: np.ndarray, owners: np.ndarray, labels: np.ndarray) -> None:
-    (tops, downs), (lefts, rights) = _spans(len(outline), len(mask)), _spans(outline.shape[1], mask.shape[1])
-    for row, column in np.ndindex(outline.shape[0] - 1, outline.shape[1] - 1):
+    rows, columns = outline.shape
+    (tops, downs), (lefts, rights) = _spans(rows, len(mask)), _spans(columns, mask.shape[1])
+    for row, column in np.ndindex(rows - 1, columns - 1):
         if owners[row, column] < 0:
             continue
-        a, b, c, d = outline[row, column], outline[row, column + 1], outline[row + 1, column], outline[row + 1, column + 1]
+        a, b, c, d = (
+            outline[row, column],
+            outline[row, column + 1],
+            outline[row + 1, column],
+            outline[row + 1, column + 1],
+        )
         if max(a, b, c, d) > 0:
             label = labels[owners[row, column]]
             for y in range(tops[row], tops[row + 1]):

@@ -18,4 +18,5 @@ PRIORS_PER_SCALE = 2
 OBJECTNESS = 4
 BOX_CHANNELS = OBJECTNESS + 1 + len(ROLES)
 
+INPUT_NAME = "frames"
 OUTPUT_NAMES = ("logits", "detail", *(f"boxes_{stride}" for stride in BOX_STRIDES))

@@ -9,6 +9,7 @@ import numpy as np
 
 from rtseg.classes import NETWORK_CLASSES
 from rtseg.errors import UsageError
+from rtseg.heads import BOX_STRIDES, PRIORS_PER_SCALE
 
 FORMAT_VERSION = 1
 SHIPPED_MODELS = Path(__file__).parent / "models"
@@ -20,15 +21,17 @@ SIZE_MULTIPLE = 32
 class Model:
     folder: Path
     name: str
+    encoder: str
     input_size: tuple[int, int]
     priors: np.ndarray  # (scales, priors, 2): box width and height in input pixels
 
     def graph(self, precision: str) -> Path:
-        return self.folder / f"{precision}.onnx"
+        """The stored graph that `precision` starts from."""
+        return self.folder / ("int8.onnx" if precision == "int8" else "fp32.onnx")
 
-    def input_size_for(self, frame_size: tuple[int, int], zoom: float = 1) -> tuple[int, int]:
+    def input_size_for(self, frame_size: tuple[int, int]) -> tuple[int, int]:
         """The frame's aspect at about the model's pixel count."""
-        scale = zoom * math.sqrt(math.prod(self.input_size) / math.prod(frame_size))
+        scale = math.sqrt(math.prod(self.input_size) / math.prod(frame_size))
         width, height = (max(2, round(side * scale / SIZE_MULTIPLE)) * SIZE_MULTIPLE for side in frame_size)
         return width, height
 
@@ -46,6 +49,7 @@ def load_model(name_or_path: str | Path) -> Model:
         if tuple(description["classes"]) != NETWORK_CLASSES:
             raise UsageError(f"{path}: the classes must be {', '.join(NETWORK_CLASSES)}")
         width, height = description["input_size"]
-        return Model(folder, description["name"], (width, height), np.array(description["priors"], np.float32))
+        priors = np.array(description["priors"], np.float32).reshape(len(BOX_STRIDES), PRIORS_PER_SCALE, 2)
+        return Model(folder, description["name"], description["encoder"], (width, height), priors)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise UsageError(f"{path}: damaged ({error!r})") from None

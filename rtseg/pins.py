@@ -6,7 +6,6 @@ from rtseg.errors import UsageError
 from rtseg.results import Team
 
 
-
 def parse_team(text: str | None, default_name: str) -> Team:
     """`NAME:COLOUR`, where the colour is a name such as `red`, or `#rrggbb`."""
     if text is None:

@@ -12,21 +12,22 @@ import cv2
 import numpy as np
 
 from rtseg import heads
-from rtseg.backends.engine import Outputs, open_engine
+from rtseg.backends.choice import open_engine
+from rtseg.backends.engine import Outputs, Shapes
 from rtseg.classes import Label
 from rtseg.compose import compose_mask
 from rtseg.errors import UsageError
 from rtseg.model import load_model
-from rtseg.objects.ball_finder import LOOK_SIZE, find_candidates, look_closer
+from rtseg.objects.ball_finder import LOOK_SIZE, find_candidates, look_closer, look_shapes
 from rtseg.objects.ball_tracker import BallTracker
-from rtseg.objects.blobs import unfold
 from rtseg.objects.people import find_people
 from rtseg.objects.roles import Roles
 from rtseg.objects.tracker import PeopleTracker
 from rtseg.pins import parse_team
 from rtseg.results import Result, Team, TrackedObject
+from rtseg.stopwatch import Stopwatch
 from rtseg.temporal.camera import Camera, Motion
-from rtseg.temporal.smoothing import BackgroundSmoother, background_scores
+from rtseg.temporal.smoothing import BackgroundSmoother
 from rtseg.threads import run_ahead
 from rtseg.video.frame import Frame
 from rtseg.video.source import Source
@@ -35,7 +36,6 @@ from rtseg.video.source import Source
 @dataclass(frozen=True)
 class _Prepared:
     frame: Frame
-    picture: np.ndarray
     motion: Motion
     outputs: Future[Outputs]
 
@@ -57,23 +57,26 @@ class Pipeline:
         self.source, self.model, self.smoothing = source, load_model(model), smoothing
         self._pins = parse_team(team_a, "Team A"), parse_team(team_b, "Team B")
         self.input_size = self.model.input_size_for(source.size)
-        self.engine = open_engine(self.model, self.input_size, backend, precision)
-        self._look_engine = open_engine(self.model, (LOOK_SIZE, LOOK_SIZE), backend, precision)
+        self._shapes = Shapes(source.size, self.input_size, source.luma_shares)
+        engine = self.engine = open_engine(self.model, self._shapes, backend, precision)
+        self._look_engine = open_engine(self.model, look_shapes(self._shapes), engine.backend, engine.precision)
+        self.on_gpu = engine.backend != "openvino"
         self._to_frame = np.array(source.size) / self.input_size
         self._forget()
         # The stages already fill the cores, and OpenCV's own pool would only fight them.
         cv2.setNumThreads(0)
 
     def _forget(self) -> None:
+        self.stopwatch = Stopwatch()
         self._smoother = BackgroundSmoother()
         self._people = PeopleTracker(self.input_size)
         self._roles = Roles((self._pins[0].colour, self._pins[1].colour))
         self._ball = BallTracker(self.input_size)
         self._shot, self._ball_id = -1, 0
 
-    def warm_up(self, start_s: float = 0) -> Result:
+    def warm_up(self, start_s: float, duration_s: float | None) -> Result:
         """Put the first frames through every stage, so that all is compiled. Return the first result."""
-        with closing(self.results(start_s)) as results:
+        with closing(self.results(start_s, duration_s)) as results:
             first, *_ = itertools.islice(results, 2)
         self._forget()
         return first
@@ -90,40 +93,51 @@ class Pipeline:
             closing(run_ahead(self._prepare(start_s, duration_s, pool), workers + 2, "decoder")) as prepared,
         ):
             for item in prepared:
-                yield (result := self._analyse(item.frame, item.picture, item.motion, item.outputs.result()))
+                yield (result := self._analyse(item.frame, item.motion, item.outputs.result()))
         if result is None:
-            raise UsageError(f"{self.source.path}: no frames at {start_s:g} s; it lasts {self.source.duration_s or 0:.1f} s")
+            raise UsageError(
+                f"{self.source.path}: no frames at {start_s:g} s; it lasts {self.source.duration_s or 0:.1f} s"
+            )
 
-    def _prepare(self, start_s: float, duration_s: float | None, pool: ThreadPoolExecutor) -> Generator[_Prepared, None, None]:
-        camera = Camera()
-        with closing(self.source.frames(start_s, duration_s)) as frames:
-            for frame in frames:
-                picture = frame.rgb(self.input_size)
-                outputs = pool.submit(self.engine.infer, picture)
-                yield _Prepared(frame, picture, camera.update(picture, float(frame.time)), outputs)
+    def _prepare(
+        self, start_s: float, duration_s: float | None, pool: ThreadPoolExecutor
+    ) -> Generator[_Prepared, None, None]:
+        camera = Camera(self.input_size)
+        with closing(self.source.frames(start_s, duration_s, self.on_gpu)) as frames:
+            while True:
+                with self.stopwatch("decode"):
+                    frame = next(frames, None)
+                if frame is None:
+                    return
+                outputs = pool.submit(self._infer, frame)
+                with self.stopwatch("camera"):
+                    motion = camera.update(frame)
+                yield _Prepared(frame, motion, outputs)
 
-    def _analyse(self, frame: Frame, picture: np.ndarray, motion: Motion, outputs: Outputs) -> Result:
+    def _infer(self, frame: Frame) -> Outputs:
+        with self.stopwatch("inference"):
+            return self.engine.infer(frame)
+
+    def _analyse(self, frame: Frame, motion: Motion, outputs: Outputs) -> Result:
         if motion.is_cut:
             self._shot, self._ball_id = self._shot + 1, 0
-        if self.smoothing:
-            background = self._smoother.update(outputs.logits, outputs.detail, motion)
-        else:
-            background = background_scores(outputs.logits)
-        ground = background[..., Label.GROUND] == 0
-        goal = np.argwhere(background[::2, ::2, Label.GOAL_BAR] == 0)[:, ::-1] * 2 * heads.STRIDE
-        outline = unfold(outputs.detail, heads.PERSON_DETAIL.start)
-
-        self._people.update(find_people(picture, outputs, outline, ground, self.model.priors), motion)
-        self._roles.update(self._people.tracks, goal, motion)
-        people = self._people.tracks[self._people.reported()]
-        objects = [
-            self._object(track_id, Label(label), box, score, unseen_s)
-            for track_id, label, box, score, unseen_s in zip(
-                *(people[name].tolist() for name in ("id", "label", "box", "score", "unseen_s")), strict=True
-            )
-        ]
-        ball = self._follow_ball(frame, outputs, people["box"], ground, motion)
-        mask = compose_mask(frame.size, background, outline, people, ball)
+        with self.stopwatch("people"):
+            # From the frame's own scores, so that objects are the same with and without smoothing.
+            ground = outputs.background[..., Label.GROUND] == 0
+            goal = np.argwhere(outputs.background[::2, ::2, Label.GOAL_BAR] == 0)[:, ::-1] * 2 * heads.STRIDE
+            self._people.update(find_people(outputs, ground, self.model.priors), motion)
+            self._roles.update(self._people.tracks, goal, motion)
+            people = self._people.tracks[self._people.reported()]
+            rows = zip(*(people[name].tolist() for name in ("id", "label", "box", "score", "unseen_s")), strict=True)
+            objects = [self._object(*row) for row in rows]
+        with self.stopwatch("ball"):
+            ball = self._follow_ball(frame, outputs, people["box"], ground, motion)
+        with self.stopwatch("smoothing"):
+            background = outputs.background
+            if self.smoothing:
+                background = self._smoother.update(background, outputs.people, motion)
+        with self.stopwatch("mask"):
+            mask = compose_mask(frame.size, background, outputs.people, people, ball)
         camera = motion.matrix * self._to_frame[:, None] / (*self._to_frame, 1)
         found = (*objects, ball) if ball else tuple(objects)
         return Result(frame.index, float(frame.time), self._shot, mask, found, self._teams(), camera, frame)
@@ -131,12 +145,12 @@ class Pipeline:
     def _follow_ball(
         self, frame: Frame, outputs: Outputs, people: np.ndarray, ground: np.ndarray, motion: Motion
     ) -> TrackedObject | None:
-        candidates = find_candidates(outputs.detail)
+        candidates = find_candidates(outputs)
         expected = self._ball.predict(motion)
         places = [] if expected is None else [expected]
         places += [c[:2] for c in candidates if expected is None or np.abs(c[:2] - expected).max() > LOOK_SIZE / 5][:1]
         for place in places:
-            candidates = look_closer(self._look_engine, frame, self._to_frame, place, candidates)
+            candidates = look_closer(self._look_engine, frame, self._shapes, place, candidates)
         path = self._ball.update(candidates, people, ground, motion.elapsed_s)
         if path is None:
             return None
@@ -144,12 +158,12 @@ class Pipeline:
         box = np.r_[path.position - path.size / 2, path.position + path.size / 2].tolist()
         return self._object(self._ball_id, Label.BALL, box, path.probability, path.unseen_s)
 
-    def _object(self, track_id: int, label: Label, box: list[float], score: float, unseen_s: float) -> TrackedObject:
+    def _object(self, track_id: int, label: int, box: list[float], score: float, unseen_s: float) -> TrackedObject:
         (width, height), (across, down) = self.source.size, self._to_frame.tolist()
         x, y = max(box[0] * across, 0.0), max(box[1] * down, 0.0)
         w, h = min(box[2] * across, width) - x, min(box[3] * down, height) - y
         confidence = score * 0.5 ** (unseen_s / 0.25)
-        return TrackedObject(track_id, label, x, y, w, h, confidence, "predicted" if unseen_s else "seen")
+        return TrackedObject(track_id, Label(label), x, y, w, h, confidence, "predicted" if unseen_s else "seen")
 
     def _teams(self) -> tuple[Team, Team]:
         if self._roles.teams.kits is None:

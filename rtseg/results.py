@@ -27,6 +27,11 @@ class TrackedObject:
         return str(self.label)
 
     @property
+    def box(self) -> tuple[float, float, float, float]:
+        """x0, y0, x1, y1."""
+        return self.x, self.y, self.x + self.w, self.y + self.h
+
+    @property
     def centre(self) -> tuple[float, float]:
         return self.x + self.w / 2, self.y + self.h / 2
 

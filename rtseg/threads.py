@@ -1,5 +1,6 @@
 """Runs one stage of the pipeline ahead of the next."""
 
+import atexit
 import queue
 import threading
 from collections.abc import Generator
@@ -32,17 +33,25 @@ def run_ahead(items: Generator[_Item, None, None], depth: int, name: str) -> Gen
         finally:
             waiting.put(_END)
 
-    # A daemon, because a script may end with this generator still open.
+    def stop() -> None:
+        stopping.set()
+        while thread.is_alive():
+            with suppress(queue.Empty):
+                waiting.get_nowait()
+            thread.join(0.002)
+        with suppress(queue.Full):  # in case the marker was drained from under a waiting reader
+            waiting.put_nowait(_END)
+
+    # A script may end with this generator still open. Python would wait for an ordinary thread for
+    # ever, and a daemon that it kills inside OpenVINO aborts the process.
     thread = threading.Thread(target=work, name=f"rtseg-{name}", daemon=True)
     thread.start()
+    atexit.register(stop)
     try:
         while (item := waiting.get()) is not _END:
             yield cast(_Item, item)
         if errors:
             raise errors[0]
     finally:
-        stopping.set()
-        while thread.is_alive():
-            with suppress(queue.Empty):
-                waiting.get_nowait()
-            thread.join(0.002)
+        atexit.unregister(stop)
+        stop()

@@ -1,37 +1,43 @@
-"""The engine protocol, and the choice of a backend."""
+"""The engine protocol."""
 
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
-from rtseg.errors import UsageError
-from rtseg.model import Model
+from rtseg.video.frame import Frame
+
+# No class falls further than this behind the winner, so that smoothing soon outvotes a sure mistake.
+MAX_LEAD = 6.0
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """What an engine is made for. Sizes are width and height."""
+
+    frame_size: tuple[int, int]
+    input_size: tuple[int, int]
+    luma_shares: tuple[float, float]
 
 
 @dataclass(frozen=True)
 class Outputs:
-    """One picture's float32 outputs, laid out as `rtseg.heads` describes."""
+    """One frame's results, reduced to what the later stages read. `rtseg.heads` gives the layouts."""
 
-    logits: np.ndarray
-    detail: np.ndarray
+    picture: np.ndarray  # the network's input, as uint8 RGB
+    background: np.ndarray  # the background logits less the best of them: 0 down to -MAX_LEAD
+    people: np.ndarray  # person logits at stride 2
+    ball: np.ndarray  # ball logits at stride 2
+    ball_centres: np.ndarray  # logits at stride 4
     boxes: tuple[np.ndarray, ...]
 
 
 class Engine(Protocol):
     backend: str
     precision: str
+    device: str
     concurrency: int  # how many calls at once keep the device busy
 
-    def infer(self, picture: np.ndarray) -> Outputs:
-        """Run one (height, width, 3) uint8 RGB picture of the engine's size. Safe from any thread."""
+    def infer(self, frame: Frame) -> Outputs:
+        """Resize, run and reduce one frame. Returns when the device has finished. Safe from any thread."""
         ...
-
-
-def open_engine(model: Model, size: tuple[int, int], backend: str, precision: str) -> Engine:
-    """An engine for pictures of `size` (width, height). What is asked for is never substituted."""
-    if backend not in ("auto", "openvino"):
-        raise UsageError(f"this release has no {backend} backend; use --backend openvino")
-    from rtseg.backends.openvino import OpenVinoEngine
-
-    return OpenVinoEngine(model, size, precision)

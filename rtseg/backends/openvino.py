@@ -6,46 +6,87 @@ from functools import cache
 import numpy as np
 import openvino
 
-from rtseg.backends.engine import Outputs
+from rtseg import heads
+from rtseg.backends.engine import MAX_LEAD, Outputs, Shapes
+from rtseg.classes import BACKGROUND_COUNT
 from rtseg.errors import UsageError
-from rtseg.heads import OUTPUT_NAMES
+from rtseg.jit import kernel
 from rtseg.model import Model
+from rtseg.video.frame import Frame
 
 _core = cache(openvino.Core)
 # More streams than this only hold more frames in memory: the later stages are the limit by then.
 MAX_STREAMS = 4
 
 
+def native_precisions() -> tuple[str, ...]:
+    """Only those that this CPU really computes in: OpenVINO would run the others as FP32 without a word."""
+    native = _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    return tuple(name for name in ("int8", "bf16", "fp16", "fp32") if name.upper() in native)
+
+
+@kernel
+def _background_scores(logits: np.ndarray) -> np.ndarray:
+    scores = np.empty((*logits.shape[:2], BACKGROUND_COUNT), np.float32)
+    for y in range(logits.shape[0]):
+        for x in range(logits.shape[1]):
+            best = logits[y, x, 0]
+            for index in range(1, BACKGROUND_COUNT):
+                best = max(best, logits[y, x, index])
+            for index in range(BACKGROUND_COUNT):
+                scores[y, x, index] = max(logits[y, x, index] - best, np.float32(-MAX_LEAD))
+    return scores
+
+
+@kernel
+def _unfold(detail: np.ndarray, first_channel: int) -> np.ndarray:
+    """Spread four channels of each cell over its 2x2 fine pixels."""
+    fine = np.empty((2 * detail.shape[0], 2 * detail.shape[1]), np.float32)
+    for y in range(len(fine)):
+        cells, row = detail[y // 2, :, first_channel + 2 * (y % 2) :], fine[y]
+        for x in range(len(cells)):
+            row[2 * x], row[2 * x + 1] = cells[x, 0], cells[x, 1]
+    return fine
+
+
 class OpenVinoEngine:
     backend = "openvino"
 
-    def __init__(self, model: Model, size: tuple[int, int], precision: str) -> None:
+    def __init__(self, model: Model, shapes: Shapes, precision: str) -> None:
         core = _core()
-        native = [name.lower() for name in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")]
-        usable = [name for name in ("int8", "bf16", "fp16", "fp32") if name in native]
-        self.precision = usable[0] if precision == "auto" else precision
-        if self.precision not in usable:
-            raise UsageError(f"this CPU does not compute in {precision}; use --precision {' or '.join(usable)}")
-        path = model.graph("int8" if self.precision == "int8" else "fp32")
+        self.precision, self._size = precision, shapes.input_size
+        self.device: str = core.get_property("CPU", "FULL_DEVICE_NAME").strip()
+        path = model.graph(precision)
         _, cores = core.get_property("CPU", "RANGE_FOR_STREAMS")
         # Whole frames side by side waste less than one frame split between the cores.
-        self.concurrency = min(cores, MAX_STREAMS)
+        self.concurrency: int = min(cores, MAX_STREAMS)
         settings = {
             "NUM_STREAMS": self.concurrency,
             "ENABLE_CPU_PINNING": False,
-            "INFERENCE_PRECISION_HINT": {"bf16": "bf16", "fp16": "f16"}.get(self.precision, "f32"),
+            "INFERENCE_PRECISION_HINT": {"bf16": "bf16", "fp16": "f16"}.get(precision, "f32"),
         }
         try:
             graph = core.read_model(path)
-            graph.reshape([1, size[1], size[0], 3])
+            graph.reshape([1, *self._size[::-1], 3])
             self._compiled = core.compile_model(graph, "CPU", settings)
         except RuntimeError:
             raise UsageError(f"{path}: missing, or not a graph that OpenVINO can load") from None
         self._local = threading.local()
 
-    def infer(self, picture: np.ndarray) -> Outputs:
+    def infer(self, frame: Frame) -> Outputs:
         if not hasattr(self._local, "request"):
             self._local.request = self._compiled.create_infer_request()
-        answers = self._local.request.infer(picture[None], share_inputs=True)
-        logits, detail, *boxes = (answers[name][0] for name in OUTPUT_NAMES)
-        return Outputs(logits, detail, tuple(boxes))
+        picture = frame.rgb(self._size)
+        answers = self._local.request.infer(picture[None], share_inputs=True, share_outputs=True)
+        logits, detail, *boxes = (answers[name][0] for name in heads.OUTPUT_NAMES)
+        return Outputs(
+            picture,
+            _background_scores(logits),
+            _unfold(detail, heads.PERSON_DETAIL.start),
+            _unfold(detail, heads.BALL_DETAIL.start),
+            detail[..., heads.BALL_CENTRE].copy(),
+            tuple(scale.copy() for scale in boxes),
+        )
+
+
+open_engine = OpenVinoEngine

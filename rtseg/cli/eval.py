@@ -1,11 +1,12 @@
 """`rtseg eval`."""
 
 from argparse import Namespace
+from importlib import import_module
 from pathlib import Path
 
-from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 
+from rtseg.cli.console import console
 from rtseg.cli.run import open_pipeline
 from rtseg.errors import UsageError
 from rtseg.evaluation.clips import ClipScorer, Scores, pool
@@ -26,6 +27,8 @@ def _score(path: Path, options: Namespace) -> dict[str, Scores]:
         return {path.resolve().name: score_pictures(path, segment_picture)}
     scores = {}
     for clip in read_clips(path):
+        if clip.has_identities:
+            import_module("trackeval")  # missing it should be said before the work, not after
         scorer = ClipScorer(clip, options.stability)
         for result in open_pipeline(Source(clip.video), options).results():
             scorer.add(result)
@@ -34,7 +37,7 @@ def _score(path: Path, options: Namespace) -> dict[str, Scores]:
 
 
 def _table(title: str, columns: dict[str, dict[str, float]]) -> Table:
-    table = Table("score", title=title, title_justify="left", min_width=len(title))
+    table = Table(Column("score", no_wrap=True), title=title, title_justify="left", min_width=len(title))
     for name in columns:
         table.add_column(name, justify="right", overflow="fold")
     for score in dict.fromkeys(score for column in columns.values() for score in column):
@@ -49,7 +52,6 @@ def main(options: Namespace) -> int:
     if options.report:
         inputs = [file for path in options.paths for file in (path, path.with_suffix(".json"), *path.glob("*.json"))]
         check_writable(options.report, options.overwrite, inputs)
-    console = Console(markup=False, highlight=False, emoji=False)
     sets = {}
     for path in options.paths:
         with console.status("scoring"):

@@ -8,9 +8,9 @@ from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING
 
-from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+from rtseg.cli.console import console, say
 from rtseg.cli.main import INTERRUPTED
 from rtseg.outputs.destinations import Destinations
 from rtseg.outputs.overlay import Overlay
@@ -68,7 +68,9 @@ def _play(
 
 
 def _expected_frames(source: Source, options: Namespace) -> int | None:
-    lengths = [length for length in (options.duration, source.duration_s and source.duration_s - options.start) if length]
+    lengths = [
+        length for length in (options.duration, source.duration_s and source.duration_s - options.start) if length
+    ]
     return max(1, round(min(lengths) * source.rate)) if lengths else None
 
 
@@ -77,7 +79,8 @@ def _verdict(source: Source, frames: int, elapsed_s: float, window: "Window | No
         return "Segmented one picture."
     if window:
         pace = "kept up with" if window.late_s < 0.02 * elapsed_s + 0.3 else f"fell {window.late_s:.1f} s behind"
-        return f"{frames} frames; the window {pace} the source's {float(source.rate):.4g} FPS. Leave out --show to measure top speed."
+        advice = f"Leave out --show to learn whether it can exceed {REAL_TIME_FPS} FPS."
+        return f"{frames} frames; the window {pace} the source's {float(source.rate):.4g} FPS. {advice}"
     fps = frames / elapsed_s
     outcome = "exceeded" if fps > REAL_TIME_FPS else "did not exceed"
     return f"{frames} frames in {elapsed_s:.1f} s: {fps:.1f} FPS. The run {outcome} {REAL_TIME_FPS} FPS."
@@ -91,7 +94,6 @@ def main(options: Namespace) -> int:
     to.check(source.path, source.is_picture, options.overwrite)
     overlay, window = Overlay(source.size), None
     stop, interrupted = threading.Event(), threading.Event()
-    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     columns = BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}"), TimeRemainingColumn()
     with ExitStack() as resources:
         if options.show:
@@ -99,11 +101,14 @@ def main(options: Namespace) -> int:
 
             is_recording = bool(to.overlay or to.tracks or to.masks)
             window = resources.enter_context(closing(Window(source, overlay, stop, is_recording)))
-        pipeline = open_pipeline(source, options)
-        progress = resources.enter_context(Progress(*columns, console=console, transient=True))
+        progress = resources.enter_context(
+            Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+        )
         task = progress.add_task("starting (the first run after installing compiles, and takes longer)", total=None)
+        pipeline = open_pipeline(source, options)
+        engine = pipeline.engine
         # Compiling comes before the clock starts, and a bad --start is found before a file is replaced.
-        first = pipeline.warm_up(options.start)
+        first = pipeline.warm_up(options.start, options.duration)
         if to.overlay or window:
             overlay.paint(first)
         resources.enter_context(_catching_interrupts(stop, interrupted))
@@ -111,7 +116,7 @@ def main(options: Namespace) -> int:
         started = time.monotonic()
         with ExitStack() as files:
             results = files.enter_context(closing(_play(pipeline, options, overlay, window)))
-            writers = open_writers(files, to, source, first.picture.time, overlay)
+            writers = open_writers(files, to, source, first.picture.time, overlay, pipeline.on_gpu)
             for frames, last in enumerate(results, 1):
                 for write in writers:
                     write(last)
@@ -125,8 +130,8 @@ def main(options: Namespace) -> int:
                 "size": source.size,
                 "source_fps": float(source.rate),
                 "model": pipeline.model.name,
-                "backend": pipeline.engine.backend,
-                "precision": pipeline.engine.precision,
+                "backend": engine.backend,
+                "precision": engine.precision,
                 "input_size": pipeline.input_size,
                 "smoothing": options.smoothing,
                 "first_frame": first.frame,
@@ -141,9 +146,9 @@ def main(options: Namespace) -> int:
             }
             write_report(to.report, figures)
     if interrupted.is_set():
-        console.print(f"Interrupted. --start {last.time_s + 0.5 / source.rate:.3f} continues from the next frame.")
-    console.print(_verdict(source, frames, elapsed_s, window), style="bold")
-    console.print(f"{pipeline.engine.backend} {pipeline.engine.precision}; start-up took {started - options.launched:.1f} s.")
+        say(f"Interrupted. --start {last.time_s + 0.5 / source.rate:.3f} continues from the next frame.")
+    say(_verdict(source, frames, elapsed_s, window), style="bold")
+    say(f"{engine.backend} {engine.precision} on {engine.device}; start-up took {started - options.launched:.1f} s.")
     for path in to.paths:
-        console.print(f"Wrote {path}")
+        say(f"Wrote {path}")
     return INTERRUPTED if interrupted.is_set() else 0

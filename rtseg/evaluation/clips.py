@@ -101,6 +101,6 @@ class ClipScorer:
         if self._tracks:
             scores.figures |= {name.lower(): value for name, value in hota(*zip(*self._tracks, strict=True)).items()}
         if self._steadiness:
-            scores.figures["stability"] = float(np.nanmean(self._steadiness.stability))
+            scores.figures["stability"] = self._steadiness.stability
             scores.figures["flicker"] = self._steadiness.flicker
         return scores

@@ -34,7 +34,7 @@ def score_pictures(folder: Path, segment: Callable[[Path], Result]) -> Scores:
         shapes = yolo.read_shapes(yolo.label_path(path), *result.picture.size)
         boxes = np.array([shape.box for shape in shapes]).reshape(-1, 4)
         theirs = np.array([shape.class_index not in balls for shape in shapes], bool)
-        rows = np.array([[o.x, o.y, o.x + o.w, o.y + o.h, o.confidence, o.label] for o in result.objects]).reshape(-1, 6)
+        rows = np.array([[*o.box, o.confidence, o.label] for o in result.objects]).reshape(-1, 6)
         ours = rows[:, 5] != Label.BALL
         truth.append(boxes[theirs])
         found.append((rows[ours, 4], rows[ours, :4]))

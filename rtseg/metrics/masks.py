@@ -15,15 +15,15 @@ def confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndar
     return counts
 
 
-def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return np.divide(part, whole, out=np.full(len(part), np.nan), where=whole > 0)
 
 
 def iou(counts: np.ndarray) -> np.ndarray:
     """(classes,) from a confusion matrix; NaN for a class that is in neither mask."""
-    return _ratio(counts.diagonal(), counts.sum(0) + counts.sum(1) - counts.diagonal())
+    return ratio(counts.diagonal(), counts.sum(0) + counts.sum(1) - counts.diagonal())
 
 
 def dice(counts: np.ndarray) -> np.ndarray:
     """(classes,) from a confusion matrix; NaN for a class that is in neither mask."""
-    return _ratio(2 * counts.diagonal(), counts.sum(0) + counts.sum(1))
+    return ratio(2 * counts.diagonal(), counts.sum(0) + counts.sum(1))

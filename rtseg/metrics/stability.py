@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from rtseg.metrics.masks import confusion, iou
+from rtseg.metrics.masks import confusion, iou, ratio
 
 OUTSIDE = 255
 FLOW_WIDTH = 960
@@ -30,7 +30,8 @@ class Steadiness:
 
     def __init__(self, classes: int) -> None:
         self._counts = np.zeros((classes, classes), np.int64)
-        self._flickered = self._followed = 0
+        # Rows are the class in the first of three frames. Column 1 counts flickers, and column 0 the rest.
+        self._triples = np.zeros((classes, 2), np.int64)
         self._last: np.ndarray | None = None
         # The mask before last, the last one warped back to it, and the flow that did so.
         self._earlier: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
@@ -45,16 +46,24 @@ class Steadiness:
         if self._earlier:
             first, second, earlier_flow = self._earlier
             third = warp_back(aligned, earlier_flow)
-            self._flickered += int(np.count_nonzero((first == third) & (first != second)))
-            self._followed += int(np.count_nonzero(third != OUTSIDE))
+            verdicts = ((first == third) & (first != second)).view(np.uint8) | (third == OUTSIDE) * np.uint8(OUTSIDE)
+            self._triples += confusion(first, verdicts, len(self._counts))[:, :2]
         self._last, self._earlier = mask, (self._last, aligned, flow)
 
     @property
-    def stability(self) -> np.ndarray:
-        """(classes,): each mask's IoU with the next one warped back."""
+    def stability_by_class(self) -> np.ndarray:
+        """Each mask's IoU with the next one warped back; NaN for a class that never appears."""
         return iou(self._counts)
 
     @property
+    def stability(self) -> float:
+        return float(np.nanmean(self.stability_by_class)) if self._counts.any() else float("nan")
+
+    @property
+    def flicker_by_class(self) -> np.ndarray:
+        """The share of a class's pixels that change and change back within three frames."""
+        return ratio(self._triples[:, 1], self._triples.sum(1))
+
+    @property
     def flicker(self) -> float:
-        """The share of pixels whose class changes and changes back within three frames."""
-        return self._flickered / self._followed if self._followed else float("nan")
+        return float(self._triples[:, 1].sum() / self._triples.sum()) if self._triples.any() else float("nan")

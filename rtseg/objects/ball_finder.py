@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from rtseg import heads
-from rtseg.backends.engine import Engine
-from rtseg.heads import BALL_CENTRE, STRIDE
+from rtseg.backends.engine import Engine, Outputs, Shapes
+from rtseg.heads import STRIDE
 from rtseg.jit import kernel
-from rtseg.objects.blobs import FINE_STRIDE, find_blobs, unfold
+from rtseg.objects.blobs import FINE_STRIDE, find_blobs
 from rtseg.video.frame import Frame
 
 PROBABILITY = 4
@@ -18,20 +17,20 @@ MIN_DIAMETER = 4.0
 
 
 @kernel
-def find_peaks(detail: np.ndarray) -> np.ndarray:
+def find_peaks(logits: np.ndarray) -> np.ndarray:
     """(n, 3): x, y and probability of each local maximum of the ball-centre logit."""
-    height, width = detail.shape[:2]
+    height, width = logits.shape
     lowest = np.log(MIN_PROBABILITY / (1 - MIN_PROBABILITY))
     peaks = np.empty((height * width, 3), np.float32)
     count = 0
     for y, x in np.ndindex(height, width):
-        logit = detail[y, x, BALL_CENTRE]
+        logit = logits[y, x]
         if logit < lowest:
             continue
         is_peak, total, sum_x, sum_y = True, 0.0, 0.0, 0.0
         for near_y in range(max(0, y - 2), min(height, y + 3)):
             for near_x in range(max(0, x - 2), min(width, x + 3)):
-                near = detail[near_y, near_x, BALL_CENTRE]
+                near = logits[near_y, near_x]
                 is_peak &= near < logit or (near == logit and (near_y, near_x) >= (y, x))
                 weight = np.exp(2 * min(near - logit, 0))
                 total, sum_x, sum_y = total + weight, sum_x + weight * near_x, sum_y + weight * near_y
@@ -42,12 +41,12 @@ def find_peaks(detail: np.ndarray) -> np.ndarray:
     return peaks[:count].copy()
 
 
-def find_candidates(detail: np.ndarray) -> np.ndarray:
+def find_candidates(outputs: Outputs) -> np.ndarray:
     """The likeliest peaks, best first, each with the size of the ball blob under it."""
-    peaks = find_peaks(detail)
+    peaks = find_peaks(outputs.ball_centres)
     peaks = peaks[np.argsort(-peaks[:, 2], kind="stable")[:MAX_CANDIDATES]]
     candidates = np.c_[peaks[:, :2], np.full((len(peaks), 2), MIN_DIAMETER), peaks[:, 2]]
-    blobs = find_blobs(unfold(detail, heads.BALL_DETAIL.start), 1)[:, :4] * FINE_STRIDE
+    blobs = find_blobs(outputs.ball, 1)[:, :4] * FINE_STRIDE
     for candidate in candidates:
         under = np.flatnonzero(((blobs[:, :2] <= candidate[:2]) & (candidate[:2] <= blobs[:, 2:])).all(1))
         if len(under):
@@ -58,18 +57,20 @@ def find_candidates(detail: np.ndarray) -> np.ndarray:
     return candidates
 
 
-def look_closer(
-    engine: Engine, frame: Frame, to_frame: np.ndarray, place: np.ndarray, candidates: np.ndarray
-) -> np.ndarray:
-    """The candidates, with those near `place` judged again and any new ones there added.
+def look_shapes(whole: Shapes) -> Shapes:
+    """What the engine for the second look is made for."""
+    width, height = (
+        min(max(2, 2 * round(LOOK_SIZE / LOOK_ZOOM * side / input_side / 2)), side // 2 * 2)
+        for side, input_side in zip(whole.frame_size, whole.input_size, strict=True)
+    )
+    return Shapes((width, height), (LOOK_SIZE, LOOK_SIZE), whole.luma_shares)
 
-    `to_frame` is the frame's pixels for each input pixel, across and down.
-    """
-    limit = np.array(frame.size) // 2 * 2
-    span = np.minimum((LOOK_SIZE / LOOK_ZOOM * to_frame / 2).round().clip(1) * 2, limit)
-    corner = ((place * to_frame - span / 2) // 2 * 2).clip(0, limit - span)
-    x0, y0, x1, y1 = np.r_[corner, corner + span].astype(int)
-    close = find_candidates(engine.infer(frame.rgb((LOOK_SIZE, LOOK_SIZE), (x0, y0, x1, y1))).detail)
+
+def look_closer(engine: Engine, frame: Frame, whole: Shapes, place: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    """The candidates, with those near `place` judged again and any new ones there added."""
+    to_frame, span = np.divide(whole.frame_size, whole.input_size), np.array(look_shapes(whole).frame_size)
+    corner = (place * to_frame - span / 2).clip(0, frame.size - span).astype(int) // 2 * 2
+    close = find_candidates(engine.infer(frame.crop(*corner, *span)))
     scale = span / LOOK_SIZE / to_frame
     close = close[(np.abs(close[:, :2] - LOOK_SIZE / 2) < LOOK_SIZE / 2 - STRIDE).all(1)]
     close[:, :2] = close[:, :2] * scale + corner / to_frame

@@ -14,9 +14,12 @@ from rtseg.temporal.camera import Motion
 
 # Scores are log-odds against there being no ball, earned for each frame of this length.
 FRAME_S = 0.04
-EVEN_PROBABILITY = 0.2  # a candidate this likely neither helps nor harms its path
-BIRTH_COST, KICK_COST, MISS_COST = 1.0, 2.0, 0.7
-TOP_SCORE = 12.0
+EVEN_PROBABILITY = 0.25  # a candidate this likely neither helps nor harms its path
+TOP_PROBABILITY = 0.9
+BIRTH_COST, KICK_COST, MISS_COST = 1.5, 1.5, 0.7
+AIR_COST = 0.3
+# Old evidence fades by this factor, which bounds how long a wrong path can outlive it.
+FADING = 0.88
 TOP_SPEED = 24.0  # body heights a second: about 150 km/h
 COAST_S = 0.5
 MAX_PATHS = 8
@@ -52,6 +55,7 @@ class BallTracker:
                 position=motion.move(path.position) + path.velocity * elapsed,
                 velocity=path.velocity * motion.zoom * math.exp(-elapsed * (4 if path.unseen_s else 0.3)),
                 unseen_s=path.unseen_s + elapsed,
+                score=path.score * FADING ** (elapsed / FRAME_S),
             )
             for path in ([] if motion.is_cut else self._paths)
         ]
@@ -69,16 +73,16 @@ class BallTracker:
             if score > 0 and all(np.linalg.norm(path.position - p.position) > 2 or p.score < score for p in paths):
                 paths.append(replace(path, score=score))
         paths.sort(key=lambda path: -path.score)
-        # Capping the lead bounds how long a wrong path can outlive its evidence.
-        excess = max(0, paths[0].score - TOP_SCORE) if paths else 0
-        self._paths = [replace(path, score=path.score - excess) for path in paths[:MAX_PATHS]]
+        self._paths = paths[:MAX_PATHS]
         if not self._paths:
             return None
         best = self._paths[0]
         is_inside = all(0 <= best.position[axis] < self._size[axis] for axis in (0, 1))
         return best if is_inside and best.score > (2 if best.unseen_s else 0.5) and best.unseen_s < COAST_S else None
 
-    def _extend(self, candidate: np.ndarray, people: np.ndarray, ground: np.ndarray, body: float, frames: float) -> Path:
+    def _extend(
+        self, candidate: np.ndarray, people: np.ndarray, ground: np.ndarray, body: float, frames: float
+    ) -> Path:
         """The best path that ends at this candidate."""
         position, size, probability = candidate[:2], candidate[2:4], float(candidate[4])
         nearest = _nearest_person(position, people)
@@ -89,19 +93,20 @@ class BallTracker:
             distance = math.hypot(*error)
             spread = 1.5 + body * gap_s * (0.8 + 3 * gap_s) + 0.15 * math.hypot(*path.velocity) * gap_s
             rolled = 0.5 * (distance / spread) ** 2
-            # Only a kick, a header or a bounce changes its course at once.
-            kicked = KICK_COST + 3 * (distance / (TOP_SPEED * body * min(gap_s, 0.25))) ** 2 + 1.5 * (nearest > 1.5)
-            score = path.score - min(rolled, kicked - KICK_COST * (path.sightings == 1) / 2)
+            # Only a kick, a header or a bounce changes its course at once. One sighting has no course yet.
+            kicked = 3 * (distance / (TOP_SPEED * body * min(gap_s, 0.25))) ** 2
+            kicked += KICK_COST * (0.3 if path.sightings == 1 else 1 if nearest < 1.5 else 2)
+            score = path.score - min(rolled, kicked)
             if score > best.score:
                 velocity = path.velocity + error / gap_s * (0.6 if rolled < kicked and path.sightings > 1 else 1)
                 is_idle = nearest > 2 and math.hypot(*velocity) < 0.7 * body
                 idle_s = path.idle_s + gap_s if is_idle else path.idle_s * 0.7
                 best = Path(position, velocity, size, probability, score, 0.0, idle_s, path.sightings + 1)
-        gain = _logit(min(max(probability, 0.02), 0.75)) - _logit(EVEN_PROBABILITY)
+        gain = _logit(min(max(probability, 0.02), TOP_PROBABILITY)) - _logit(EVEN_PROBABILITY)
         x, y = (position // STRIDE).astype(int)
         is_over_pitch = ground[max(0, y - 1) : y + 2, max(0, x - 1) : x + 2].any()
         # A spot or a spare ball lies idle for good. So may a dead ball, which must then be seen clearly.
-        gain -= min(best.idle_s * 2, 1.3) + (0 if is_over_pitch else 0.7 + min(best.idle_s * 4, 2))
+        gain -= min(best.idle_s * 2, 1.3) + (0 if is_over_pitch else AIR_COST + min(best.idle_s * 4, 2))
         return replace(best, score=best.score + gain * frames)
 
 

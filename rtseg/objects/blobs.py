@@ -8,16 +8,6 @@ FINE_STRIDE = 2
 
 
 @kernel
-def unfold(detail: np.ndarray, first_channel: int) -> np.ndarray:
-    """Spread four channels of each cell over its 2x2 fine pixels."""
-    fine = np.empty((2 * detail.shape[0], 2 * detail.shape[1]), np.float32)
-    for y, x in np.ndindex(detail.shape[:2]):
-        for part in range(4):
-            fine[2 * y + part // 2, 2 * x + part % 2] = detail[y, x, first_channel + part]
-    return fine
-
-
-@kernel
 def find_blobs(logits: np.ndarray, min_area: int) -> np.ndarray:
     """(n, 6) for the 4-connected blobs above 0: x0, y0, x1, y1, area, and mean probability."""
     height, width = logits.shape

@@ -9,6 +9,7 @@ SCORE = OBJECTNESS
 MIN_SCORE = 0.1
 MAX_CANDIDATES = 1500
 SAME_PERSON_IOU, VOTING_IOU = 0.5, 0.6
+PART_SHARE = 0.8
 
 
 @kernel
@@ -49,7 +50,8 @@ def _merge(rows: np.ndarray) -> np.ndarray:
                 continue
             shared, other_area = across * down, (rows[other, 2] - rows[other, 0]) * (rows[other, 3] - rows[other, 1])
             iou = shared / (area + other_area - shared)
-            is_part = shared > 0.85 * other_area and rows[other, SCORE] < 0.6 * rows[best, SCORE]
+            # Somebody behind shows a head above the box. A box inside it is mostly a part of the same body.
+            is_part = shared > PART_SHARE * min(area, other_area)
             taken[other] = iou > SAME_PERSON_IOU or is_part
             if iou > VOTING_IOU:
                 vote = (rows[other, SCORE] * iou) ** 2

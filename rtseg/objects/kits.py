@@ -7,7 +7,8 @@ from rtseg.objects.blobs import FINE_STRIDE
 
 # Shirt, shorts and socks: where each lies in a box from top to bottom, and how much it counts.
 _GARMENTS = np.array([[0.17, 0.46, 1.0], [0.50, 0.66, 0.7], [0.74, 0.92, 0.4]])
-KIT_SIZE = 3 * len(_GARMENTS)
+SHIRT_SIZE = 3
+KIT_SIZE = SHIRT_SIZE * len(_GARMENTS)
 _BLACK_LEVEL = 24.0
 _USUAL_GRASS = np.array([85.0, 120.0, 55.0])
 
@@ -20,7 +21,9 @@ def _hue(red: float, green: float, blue: float) -> tuple[float, float]:
 
 
 @kernel
-def _grass_beside(picture: np.ndarray, person: np.ndarray, ground: np.ndarray, box: np.ndarray) -> tuple[np.ndarray, float]:
+def _grass_beside(
+    picture: np.ndarray, person: np.ndarray, ground: np.ndarray, box: np.ndarray
+) -> tuple[np.ndarray, float]:
     """The mean colour of the ground around a box, and the share of ground around its feet."""
     height = box[3] - box[1]
     colour, weight, near_feet, ground_near_feet = _USUAL_GRASS * 0.5, 0.5, 0, 0

@@ -18,10 +18,12 @@ DETECTION = np.dtype(
         ("kit", np.float32, KIT_SIZE),
         ("shirt", np.float32, 3),
         ("clarity", np.float32),  # 1 for a whole person with nobody in the way
+        ("legs", np.float32, (1,)),  # 1 where shorts and socks are in the picture
         ("footing", np.float32),  # the share of ground around the feet
     ]
 )
-SURE_SCORE = 0.4
+SURE_SCORE = 0.5
+BUST_TO_HEIGHT = 2.4  # a whole body's height, in widths of its upper half
 CLOSE_UP_SHARE = 0.02  # of the frame's area
 
 
@@ -38,17 +40,22 @@ def _with_close_ups(rows: np.ndarray, outline: np.ndarray) -> np.ndarray:
     return rows
 
 
-def find_people(
-    picture: np.ndarray, outputs: Outputs, outline: np.ndarray, ground: np.ndarray, priors: np.ndarray
-) -> np.ndarray:
-    """An array of `DETECTION`. `outline` holds the fine person logits, and `ground` marks cells."""
+def find_people(outputs: Outputs, ground: np.ndarray, priors: np.ndarray) -> np.ndarray:
+    """An array of `DETECTION`. `ground` marks cells."""
+    picture, outline = outputs.picture, outputs.people
     scales = zip(outputs.boxes, heads.BOX_STRIDES, priors, strict=True)
     rows = _with_close_ups(boxes.suppress(np.vstack([boxes.decode(*scale) for scale in scales])), outline)
     people = np.zeros(len(rows), DETECTION)
     box = people["box"] = np.ascontiguousarray(rows[:, :4])
     people["score"], people["roles"] = rows[:, boxes.SCORE], rows[:, boxes.SCORE + 1 :]
     owners = claim_pixels(box, *outline.shape)
-    people["kit"], people["shirt"], people["footing"] = describe_kits(picture, outline, ground, owners, box)
+    bodies, is_cut_off = box.copy(), box[:, 3] > len(picture) - 0.03 * (box[:, 3] - box[:, 1]) - 1.5
+    tall = np.minimum(BUST_TO_HEIGHT * (box[:, 2] - box[:, 0]), 2.4 * (box[:, 3] - box[:, 1]))
+    bodies[is_cut_off, 3] = np.maximum(box[:, 3], box[:, 1] + tall)[is_cut_off]
+    people["kit"], people["shirt"], footing = describe_kits(picture, outline, ground, owners, bodies)
+    people["legs"] = ~is_cut_off[:, None]
+    # Nobody can tell what a close-up's subject stands on.
+    people["footing"] = np.where(is_cut_off & (box[:, 1] < 0.6 * len(picture)), 1, footing)
     shared = intersections(box, box) * np.minimum(people["score"] / SURE_SCORE, 1)
     np.fill_diagonal(shared, 0)
     is_whole = (box[:, :2] > 1).all(1) & (box[:, 2:] < np.array(picture.shape[1::-1]) - 1.5).all(1)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rtseg.classes import Label
 from rtseg.geometry import box_iou, match
 from rtseg.objects.people import DETECTION, SURE_SCORE
 from rtseg.temporal.camera import Motion
@@ -20,22 +21,23 @@ TRACK = np.dtype(
         ("kit_weight", np.float32),
         ("latest_kit", DETECTION["kit"]),
         ("votes", np.float32, 3),  # for team A, team B and neither
-        ("side", np.float32),  # a keeper's evidence for team B over team A
+        ("trust", np.float32),  # its recent scores, averaged
         ("label", np.int8),
     ]
 )
 
-CENTRE_NOISE = 0.05  # of a detection, in body heights
-ACCELERATION = 1.2  # variance gained by the velocity each second
+CENTRE_NOISE = 0.07  # of a detection, in body heights
+ACCELERATION = 0.7  # variance gained by the velocity each second
 SIZE_NOISE = 0.12
-KIT_NOISE = 0.22
-MATCH_LIMIT, WEAK_MATCH_LIMIT = 11.0, 6.0
+KIT_NOISE = 0.18
+MATCH_LIMIT, WEAK_MATCH_LIMIT = 11.0, 4.0
 CONFIRMING_EVIDENCE, AT_ONCE_SCORE = 1.5, 0.7
-COAST_S = 0.35  # a hidden person is reported as predicted for this long
+COAST_S = 0.22  # a hidden person is reported as predicted for this long
 FOLLOW_S = 1.2  # after this they are lost, and only a confirmed newcomer can be them
 REMEMBER_S = 15.0
 KIT_MEMORY_S = 1.5
-MIN_FOOTING = 0.25
+MIN_FOOTING = 0.5
+MIN_TRUST = 0.3
 
 
 def centres(boxes: np.ndarray) -> np.ndarray:
@@ -101,7 +103,8 @@ class PeopleTracker:
         margin = (tracks["box"][:, 2:] - tracks["box"][:, :2]) / 2 + 2
         is_inside = ((centre > margin) & (centre < self._size - margin)).all(1)
         is_coasting = is_inside & (tracks["unseen_s"] < np.minimum(COAST_S, tracks["seen_s"] / 2))
-        return (tracks["id"] > 0) & (tracks["footing"] > MIN_FOOTING) & ((tracks["unseen_s"] == 0) | is_coasting)
+        is_credible = (tracks["id"] > 0) & (tracks["footing"] > MIN_FOOTING) & (tracks["trust"] > MIN_TRUST)
+        return is_credible & ((tracks["unseen_s"] == 0) | is_coasting)
 
     def _predict(self, motion: Motion) -> None:
         tracks, elapsed = self.tracks, motion.elapsed_s
@@ -123,10 +126,11 @@ class PeopleTracker:
         tracks["box"] += np.maximum(gain, 0.55)[:, None] * (people["box"] - tracks["box"])
         tracks["kit_weight"] = tracks["kit_weight"] * np.exp(-elapsed_s / KIT_MEMORY_S) + people["clarity"]
         share = (people["clarity"] / tracks["kit_weight"])[:, None]
-        for field in ("kit", "shirt", "roles"):
+        for field in ("kit", "shirt", "roles", "legs"):
             tracks[field] += share * (people[field] - tracks[field])
         tracks["footing"] += min(1, 3 * elapsed_s) * (people["footing"] - tracks["footing"])
         tracks["score"], tracks["clarity"], tracks["latest_kit"] = people["score"], people["clarity"], people["kit"]
+        tracks["trust"] += min(1, 3 * elapsed_s) * (people["score"] - tracks["trust"])
         tracks["evidence"] += people["score"]
         tracks["seen_s"] += elapsed_s
         tracks["unseen_s"] = 0
@@ -139,7 +143,7 @@ class PeopleTracker:
         tracks[list(DETECTION.names or ())] = people
         tracks["spread"] = CENTRE_NOISE**2, 0, 2.0
         tracks["evidence"], tracks["kit_weight"] = people["score"], people["clarity"]
-        tracks["latest_kit"] = people["kit"]
+        tracks["latest_kit"], tracks["trust"], tracks["label"] = people["kit"], people["score"], Label.PERSON
         self.tracks = np.concatenate([self.tracks, tracks])
 
     def _confirm(self, is_cut: bool) -> None:
@@ -154,7 +158,7 @@ class PeopleTracker:
         variance = ((0.3 + 0.8 * tracks["unseen_s"][lost]) ** 2)[:, None]
         place = _squared_gaps(tracks[lost], tracks[fresh]) / variance / 2 + 0.5 * np.log1p(variance)
         rows, columns = match(place + 0.6 * _kit_costs(tracks[lost], tracks[fresh]), 5.5)
-        for field in ("id", "kit", "kit_weight", "roles", "votes", "side", "label", "seen_s"):
+        for field in ("id", "kit", "kit_weight", "roles", "votes", "label", "seen_s"):
             tracks[field][fresh[columns]] = tracks[field][lost[rows]]
         for index in np.delete(fresh, columns):
             tracks["id"][index] = self.new_id()

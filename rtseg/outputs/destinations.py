@@ -1,5 +1,6 @@
 """Where a run writes, checked before any work."""
 
+import itertools
 import os
 import tempfile
 from collections.abc import Collection
@@ -35,19 +36,28 @@ class Destinations:
         return self.masks if self.masks and self.masks.suffix.lower() != ".mkv" else None
 
     def check(self, source: Path, is_picture: bool, overwrite: bool) -> None:
-        for index, path in enumerate(self.paths):
-            if any(_is_same(path, other) for other in self.paths[:index]):
-                raise UsageError(f"{path}: named for two outputs")
+        check_distinct(self.paths)
+        for path in self.paths:
             check_writable(path, overwrite, [source], is_mask_folder=path == self.mask_folder)
-        _check_suffix(self.overlay, (PICTURE_SUFFIXES if is_picture else ()) + VIDEO_SUFFIXES)
-        _check_suffix(self.tracks, tracks.FORMATS)
+        check_suffix(self.overlay, (PICTURE_SUFFIXES if is_picture else ()) + VIDEO_SUFFIXES)
+        check_suffix(self.tracks, tracks.FORMATS)
 
 
 def _is_same(first: Path, second: Path) -> bool:
-    return os.path.samefile(first, second) if os.path.exists(first) and os.path.exists(second) else os.path.realpath(first) == os.path.realpath(second)
+    return (
+        os.path.samefile(first, second)
+        if os.path.exists(first) and os.path.exists(second)
+        else os.path.realpath(first) == os.path.realpath(second)
+    )
 
 
-def _check_suffix(path: Path | None, suffixes: Collection[str]) -> None:
+def check_distinct(paths: list[Path]) -> None:
+    for first, second in itertools.combinations(paths, 2):
+        if _is_same(first, second):
+            raise UsageError(f"{second}: named for two outputs")
+
+
+def check_suffix(path: Path | None, suffixes: Collection[str]) -> None:
     if path and path.suffix.lower() not in suffixes:
         raise UsageError(f"{path}: the name must end in {' or '.join(suffixes)}")
 
@@ -60,7 +70,9 @@ def check_writable(path: Path, overwrite: bool, inputs: Collection[Path], is_mas
         if any(_is_same(file, source) for file in replaced for source in inputs):
             raise UsageError(f"{path}: this would overwrite the source")
         if replaced and not overwrite:
-            raise UsageError(f"{path}: {'already holds masks' if is_mask_folder else 'already exists'}; add --overwrite to replace")
+            raise UsageError(
+                f"{path}: {'already holds masks' if is_mask_folder else 'already exists'}; add --overwrite to replace"
+            )
         if path.is_file():
             path.open("ab").close()
         else:

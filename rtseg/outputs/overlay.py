@@ -90,7 +90,9 @@ class Overlay:
         text = text_coverage(str(person.track_id), max(9, round(14 * self._unit)))
         height, width = len(text), text.shape[1] + len(text) // 2
         middle, top = round(person.centre[0]), max(0, round(person.y - 4 * self._unit) - height)
-        canvas.stamp(pill_coverage(width, height, 220 if person.state == "seen" else 110), middle - width // 2, top, colour)
+        canvas.stamp(
+            pill_coverage(width, height, 220 if person.state == "seen" else 110), middle - width // 2, top, colour
+        )
         is_light = np.dot(colour, (0.3, 0.6, 0.1)) > 140
         canvas.stamp(text, middle - text.shape[1] // 2, top, BLACK if is_light else WHITE)
 
@@ -100,13 +102,15 @@ class Overlay:
         corner = np.floor(points.min(0) - radius - 4)
         coverage = np.zeros((points.max(0) + radius + 4 - corner).astype(int)[::-1], np.uint8)
         fixed = ((points - corner - 0.5) * 2**_FRACTION_BITS).astype(int).tolist()
-        thickness = max(1, round(2 * self._unit))
+        thickness = max(2, round(3 * self._unit))
         for index in range(1, len(fixed)):
             strength = 230 * index // len(fixed)
             cv2.line(coverage, fixed[index - 1], fixed[index], strength, thickness, cv2.LINE_AA, _FRACTION_BITS)
         ring = round(radius * 2**_FRACTION_BITS)
         cv2.circle(coverage, fixed[-1], ring, 0, -1, cv2.LINE_8, _FRACTION_BITS)
-        cv2.circle(coverage, fixed[-1], ring, 255 if ball.state == "seen" else 110, thickness, cv2.LINE_AA, _FRACTION_BITS)
+        cv2.circle(
+            coverage, fixed[-1], ring, 255 if ball.state == "seen" else 110, thickness, cv2.LINE_AA, _FRACTION_BITS
+        )
         canvas.stamp(coverage, corner[0], corner[1], colour)
 
     def _legend(self, canvas: Canvas, result: Result, colours: dict[Label, Colour]) -> None:

@@ -16,10 +16,20 @@ FIXED = {
     Label.AUDIENCE: (140, 90, 255),
     Label.ADVERTISEMENT: (0, 160, 255),
     Label.GOAL_BAR: (255, 70, 110),
-    Label.BALL: (255, 40, 255),
+    Label.BALL: (255, 70, 255),
     Label.PERSON: (165, 165, 165),
 }
-_HUES = ((18, RED), (40, ORANGE), (72, YELLOW), (160, LIME), (182, CYAN), (208, SKY), (252, BLUE), (300, PURPLE), (335, PINK))
+_HUES = (
+    (18, RED),
+    (40, ORANGE),
+    (72, YELLOW),
+    (160, LIME),
+    (182, CYAN),
+    (208, SKY),
+    (252, BLUE),
+    (300, PURPLE),
+    (335, PINK),
+)
 DISTINCT = 130  # RGB distance
 NOTICEABLE_CHANGE = 45
 
@@ -55,7 +65,9 @@ class Palette:
 
     @staticmethod
     def _choose(teams: tuple[Team, Team]) -> dict[Label, Colour]:
-        chosen = {label: team.colour for label, team in zip(TEAMS, teams, strict=True) if team.is_pinned and team.colour}
+        chosen = {
+            label: team.colour for label, team in zip(TEAMS, teams, strict=True) if team.is_pinned and team.colour
+        }
         wishes = {
             label: [*(_recalling(team.colour) if team.colour else []), RED, BLUE]
             for label, team in zip(TEAMS, teams, strict=True)

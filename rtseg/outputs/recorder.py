@@ -15,14 +15,14 @@ from rtseg.video.source import Source
 
 
 def open_writers(
-    files: ExitStack, to: Destinations, source: Source, start: Fraction, overlay: Overlay
+    files: ExitStack, to: Destinations, source: Source, start: Fraction, overlay: Overlay, on_gpu: bool
 ) -> list[Callable[[Result], None]]:
     """A function for each file that takes the results in order. `files` closes them."""
     writers: list[Callable[[Result], None]] = []
     if (path := to.overlay) and path.suffix.lower() in PICTURE_SUFFIXES:
         writers.append(lambda result: write_picture(path, overlay.paint(result)))
     elif path:
-        video = files.enter_context(closing(OverlayVideo(path, source, start)))
+        video = files.enter_context(closing(OverlayVideo(path, source, start, on_gpu)))
         writers.append(lambda result: video.write(overlay.paint(result)))
     if to.tracks:
         writers.append(files.enter_context(closing(TrackFile(to.tracks))).write)

@@ -1,6 +1,7 @@
 """Writes tracks as CSV, JSON Lines or MOTChallenge text."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ def _mot_line(row: dict[str, Any]) -> str:
     return "{0},{track_id},{x},{y},{w},{h},{confidence},-1,-1,-1".format(row["frame"] + 1, **row)
 
 
-FORMATS = {".csv": _csv_line, ".jsonl": json.dumps, ".txt": _mot_line}
+FORMATS: dict[str, Callable[[dict[str, Any]], str]] = {".csv": _csv_line, ".jsonl": json.dumps, ".txt": _mot_line}
 
 
 class TrackFile:

@@ -8,10 +8,16 @@ import av
 import numpy as np
 
 from rtseg.outputs.audio import AudioTrack
+from rtseg.video import nvidia
 from rtseg.video.frame import Frame
 from rtseg.video.source import Source, open_file, plane_arrays
 
 _LIMITED_RANGE = 1
+_ENCODER_OPTIONS = {
+    # The next preset up takes twice the time, which two cores do not have.
+    "libx264": {"preset": "ultrafast", "crf": "23", "g": "60"},
+    nvidia.ENCODER: {"rc": "constqp", "qp": "23", "g": "60"},
+}
 
 
 class VideoFile:
@@ -48,11 +54,12 @@ class VideoFile:
 class OverlayVideo:
     """H.264 in 4:2:0, with the source's colour tags and sound."""
 
-    def __init__(self, path: Path, source: Source, start: Fraction) -> None:
-        # The next preset up takes twice the time, which two cores do not have.
-        self._file = VideoFile(path, source, start, "libx264", {"preset": "ultrafast", "crf": "23", "g": "60"})
+    def __init__(self, path: Path, source: Source, start: Fraction, on_gpu: bool) -> None:
+        self._size = (source.size[0] + 1 & ~1, source.size[1] + 1 & ~1)
+        codec = nvidia.ENCODER if on_gpu and nvidia.can_encode(self._size) else "libx264"
+        self._file = VideoFile(path, source, start, codec, _ENCODER_OPTIONS[codec])
         encoder, tags = self._file.encoder, source.tags
-        encoder.width, encoder.height = self._size = (source.size[0] + 1 & ~1, source.size[1] + 1 & ~1)
+        encoder.width, encoder.height = self._size
         encoder.pix_fmt, encoder.color_range = "yuv420p", _LIMITED_RANGE
         encoder.colorspace, encoder.color_primaries, encoder.color_trc = tags.matrix, tags.primaries, tags.transfer
         self._audio: AudioTrack | None = None

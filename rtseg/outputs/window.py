@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import sys
 import threading
 import time
 from dataclasses import dataclass
@@ -30,14 +31,12 @@ class Window:
     """While files are being recorded every frame is wanted once, so a seek only hurries forward."""
 
     def __init__(self, source: Source, overlay: Overlay, stop: threading.Event, is_recording: bool) -> None:
+        if sys.platform == "linux":  # left to itself, SDL would quietly draw off screen
+            os.environ.setdefault("SDL_VIDEODRIVER", "x11,wayland" if os.environ.get("WAYLAND_DISPLAY") else "x11")
         try:
             pygame.display.init()
-            # With no display SDL quietly draws off screen, which suits only those who ask for it.
-            is_visible = pygame.display.get_driver() not in ("offscreen", "dummy") or "SDL_VIDEODRIVER" in os.environ
         except pygame.error:
-            is_visible = False
-        if not is_visible:
-            raise UsageError("--show needs a display and there is none; write a video with -o overlay.mp4 instead")
+            raise UsageError("--show needs a display and there is none; write a video with -o FILE.mp4") from None
         desktop = pygame.Rect((0, 0), pygame.display.get_desktop_sizes()[0]).scale_by(0.85)
         picture = pygame.Rect((0, 0), source.size)
         pygame.display.set_mode(min(picture.size, picture.fit(desktop).size), pygame.RESIZABLE)
@@ -125,4 +124,6 @@ class Window:
         size = (max(area.width, 1), max(area.height, 1))
         if area.size != screen.get_size():
             screen.fill("black")
-        screen.blit(pygame.image.frombuffer(self._overlay.paint(result, self._layers).rgb(size).data, size, "RGB"), area)
+        screen.blit(
+            pygame.image.frombuffer(self._overlay.paint(result, self._layers).rgb(size).data, size, "RGB"), area
+        )

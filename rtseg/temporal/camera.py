@@ -5,10 +5,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from rtseg.video.frame import Frame, resize
+
 GRID_POINTS = 160
 MIN_AGREEING_POINTS = 8
-# A picture that is this unlike the one before, once aligned, and suddenly so, starts a new shot.
-CUT_UNLIKENESS, CUT_JUMP = 0.25, 3.0
+# A cut is a frame that cannot be aligned with the last, and whose detail or colour changes abruptly.
+CUT_AGREEMENT = 0.35
+CUT_DETAIL, CUT_DETAIL_JUMP = 0.55, 0.25
+CUT_COLOUR, CUT_COLOUR_FACTOR = 12.0, 2.5
 
 
 @dataclass(frozen=True)
@@ -65,22 +69,45 @@ def _unlikeness(before: np.ndarray, after: np.ndarray, matrix: np.ndarray) -> fl
     return float(np.abs(old - new).mean() / (0.75 * (np.abs(old).mean() + np.abs(new).mean()) + 0.5))
 
 
-class Camera:
-    def __init__(self) -> None:
-        self._last: tuple[np.ndarray, np.ndarray, float] | None = None
-        self._usual_unlikeness = 1.0
+@dataclass(frozen=True)
+class _Glimpse:
+    half: np.ndarray  # luma at half the network's input size
+    quarter: np.ndarray
+    colours: np.ndarray  # a few dozen patches of Y, U and V
+    time_s: float
 
-    def update(self, picture: np.ndarray, time_s: float) -> Motion:
-        """`picture` is the network's RGB input. The first frame counts as a cut."""
-        half = cv2.resize(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), None, fx=0.5, fy=0.5)
+
+class Camera:
+    def __init__(self, input_size: tuple[int, int]) -> None:
+        self._half_size = input_size[0] // 2, input_size[1] // 2
+        self._last: _Glimpse | None = None
+        self._usual_detail, self._usual_colour = 0.65, 8.0
+
+    def _glimpse(self, frame: Frame) -> _Glimpse:
+        half = resize(frame.planes[0], self._half_size)
         quarter = cv2.resize(half, None, fx=0.5, fy=0.5)
-        last, self._last = self._last, (half, quarter, time_s)
+        samples = cv2.merge([cv2.resize(plane, (64, 48)) for plane in (quarter, *frame.planes[1:])])
+        colours = cv2.resize(samples, (8, 6), interpolation=cv2.INTER_AREA)
+        return _Glimpse(half, quarter, colours, float(frame.time))
+
+    def update(self, frame: Frame) -> Motion:
+        """The first frame counts as a cut."""
+        last, now = self._last, self._glimpse(frame)
+        self._last = now
         if last is None:
-            return Motion(np.eye(2, 3), True, 0.0, quarter)
-        matrix, agreement = _similarity(last[0], half)
-        unlikeness = _unlikeness(last[1], quarter, matrix / (1, 1, 2))
-        self.debug = (unlikeness, agreement, self._usual_unlikeness)
-        is_cut = agreement < 0.35 and unlikeness > max(0.55, self._usual_unlikeness + CUT_UNLIKENESS)
+            return Motion(np.eye(2, 3), True, 0.0, now.quarter)
+        matrix, agreement = _similarity(last.half, now.half)
+        detail = _unlikeness(last.quarter, now.quarter, matrix / (1, 1, 2))
+        colour = float((cv2.absdiff(last.colours, now.colours) @ (0.5, 1, 1)).mean())
+        is_cut = (
+            agreement < CUT_AGREEMENT
+            and detail > CUT_DETAIL
+            and (
+                detail > self._usual_detail + CUT_DETAIL_JUMP
+                or colour > max(CUT_COLOUR, CUT_COLOUR_FACTOR * self._usual_colour)
+            )
+        )
         # Quick to rise and slow to fall, so that a whip pan or a repeated frame starts no run of cuts.
-        self._usual_unlikeness = max(unlikeness, 0.7 * self._usual_unlikeness + 0.3 * unlikeness)
-        return Motion(np.eye(2, 3) if is_cut else matrix * (1, 1, 2), is_cut, time_s - last[2], quarter)
+        self._usual_detail = max(detail, 0.7 * self._usual_detail + 0.3 * detail)
+        self._usual_colour = max(colour, 0.7 * self._usual_colour + 0.3 * colour)
+        return Motion(np.eye(2, 3) if is_cut else matrix * (1, 1, 2), is_cut, now.time_s - last.time_s, now.quarter)

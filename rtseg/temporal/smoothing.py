@@ -6,33 +6,19 @@ import cv2
 import numpy as np
 
 from rtseg import heads
+from rtseg.backends.engine import MAX_LEAD
 from rtseg.classes import BACKGROUND_COUNT
 from rtseg.jit import kernel
 from rtseg.temporal.camera import Motion
 
 MEMORY_S = 0.3
-# No class falls further than this behind the winner, so that a sure mistake is soon outvoted.
-MAX_LEAD = 6.0
 # The lead with which a class keeps a cell that it already holds.
 INCUMBENCY = 0.5
 
 
 @kernel
-def background_scores(logits: np.ndarray) -> np.ndarray:
-    """(height, width, BACKGROUND_COUNT): 0 for the best class, and down to -MAX_LEAD for the others."""
-    scores = np.empty((*logits.shape[:2], BACKGROUND_COUNT), np.float32)
-    for y, x in np.ndindex(logits.shape[:2]):
-        best = logits[y, x, 0]
-        for index in range(1, BACKGROUND_COUNT):
-            best = max(best, logits[y, x, index])
-        for index in range(BACKGROUND_COUNT):
-            scores[y, x, index] = max(logits[y, x, index] - best, -MAX_LEAD)
-    return scores
-
-
-@kernel
 def blend(
-    scores: np.ndarray, moved: np.ndarray, still: np.ndarray, is_fixed: np.ndarray, detail: np.ndarray, rate: float
+    scores: np.ndarray, moved: np.ndarray, still: np.ndarray, is_fixed: np.ndarray, people: np.ndarray, rate: float
 ) -> None:
     """Mix the past into `scores`. `moved` is the past after the camera's motion; `still` is without it."""
     for y, x in np.ndindex(scores.shape[:2]):
@@ -42,7 +28,7 @@ def blend(
             if past[y, x, index] > past[y, x, holder]:
                 holder = index
         # What lies behind a person cannot be seen, so the past counts for more there.
-        share = np.float32(rate * 0.3 if detail[y, x, 0] + detail[y, x, 3] > 0 else rate)
+        share = np.float32(rate * 0.3 if people[2 * y, 2 * x] + people[2 * y + 1, 2 * x + 1] > 0 else rate)
         scores[y, x, holder] += INCUMBENCY
         best = np.float32(-MAX_LEAD)
         for index in range(BACKGROUND_COUNT):
@@ -54,10 +40,12 @@ def blend(
 
 class BackgroundSmoother:
     def __init__(self) -> None:
-        self._scores = self._luma = self._fixedness = np.empty(0)
+        self._scores: np.ndarray = np.empty(0)
+        self._luma: np.ndarray = np.empty(0)
+        self._fixedness: np.ndarray = np.empty(0)
 
-    def update(self, logits: np.ndarray, detail: np.ndarray, motion: Motion) -> np.ndarray:
-        scores = background_scores(logits)
+    def update(self, scores: np.ndarray, people: np.ndarray, motion: Motion) -> np.ndarray:
+        """Smooth an engine's background `scores` in place, and return them."""
         if motion.is_cut:
             self._fixedness = np.zeros(motion.luma.shape, np.float32)
         else:
@@ -69,6 +57,6 @@ class BackgroundSmoother:
             # Linear interpolation, repeated every frame, would blur a goal post away.
             moved = cv2.warpAffine(self._scores, matrix, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
             rate = 1 - math.exp(-motion.elapsed_s / MEMORY_S)
-            blend(scores, moved, self._scores, self._fixedness > 1.0, detail, rate)
+            blend(scores, moved, self._scores, self._fixedness > 1.0, people, rate)
         self._scores, self._luma = scores, motion.luma
         return scores

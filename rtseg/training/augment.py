@@ -50,9 +50,7 @@ def cut(sample: Sample, scale: float, size: tuple[int, int], rng: Generator) -> 
     image = np.zeros((size[1], size[0], 3), np.uint8)
     allowed = np.full(size[::-1], AUDIENCE | ADVERTISEMENT, np.uint8)  # black bars are never ground
     image[:height, :width] = cv2.resize(sample.image[area], (width, height), interpolation=method)
-    allowed[:height, :width] = cv2.resize(
-        sample.allowed[area], (width, height), interpolation=cv2.INTER_NEAREST_EXACT
-    )
+    allowed[:height, :width] = cv2.resize(sample.allowed[area], (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
     people, balls = sample.people.astype(np.float64), sample.balls.astype(np.float64)
     mirrored = rng.random() < 0.5
     for boxes in (people, balls):
@@ -125,7 +123,7 @@ class Crops:
 
     def draw(self, size: tuple[int, int], rng: Generator) -> Sample:
         index = rng.choice(len(self._sets), p=self._shares)
-        sample = self._sets[index][rng.integers(len(self._sets[index]))]
+        sample = self._sets[index][int(rng.integers(len(self._sets[index])))]
         zoom = np.exp(rng.uniform(*np.log(self._recipe.sets[index].zoom)))
         scale = zoom * self._recipe.input_size[0] / sample.image.shape[1]
         height = scale * _person_height(sample)
@@ -154,7 +152,7 @@ class Crops:
         if self._people and rng.random() < 0.04 * area**2:  # somebody near the camera
             paste.paste_person(crop, self._people, len(crop.image) * rng.uniform(0.5, 1.2), rng)
         for person in crop.people[crop.people[:, TIGHT] > 0]:
-            if rng.random() < 0.3:
+            if rng.random() < 0.4:
                 paste.recolour_kit(crop, person, rng)
         for _ in range(rng.poisson(0.8 * area * min(1, 100 / person_height))):
             paste.paste_ball(crop, self._balls, person_height, rng)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -23,7 +24,7 @@ class Teacher:
     def __init__(self) -> None:
         from transformers import Sam2Config, Sam2Model
 
-        config = Sam2Config.from_pretrained(TEACHER)
+        config: Any = Sam2Config.from_pretrained(TEACHER)
         config.prompt_encoder_config.image_size = SHEET
         config.vision_config.backbone_feature_sizes = [[SHEET // s] * 2 for s in (4, 8, 16)]
         self._model = Sam2Model.from_pretrained(TEACHER, config=config).eval()

@@ -8,8 +8,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from rtseg.errors import UsageError
 from rtseg import yolo
+from rtseg.errors import UsageError
 from rtseg.training import repair
 from rtseg.training.box_masks import write_box_masks
 from rtseg.training.recipe import DataSet

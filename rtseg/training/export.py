@@ -27,9 +27,11 @@ def _float_graph(network: LeanUnetPlusPlus, path: Path) -> onnx.ModelProto:
             network,
             (torch.zeros(1, 64, 96, 3, dtype=torch.uint8),),
             path,
-            input_names=["frames"],
+            input_names=[heads.INPUT_NAME],
             output_names=list(heads.OUTPUT_NAMES),
-            dynamic_axes={name: {1: f"{name}_height", 2: f"{name}_width"} for name in ("frames", *heads.OUTPUT_NAMES)},
+            dynamic_axes={
+                name: {1: f"{name}_height", 2: f"{name}_width"} for name in (heads.INPUT_NAME, *heads.OUTPUT_NAMES)
+            },
             opset_version=OPSET,
             dynamo=False,
         )
@@ -48,7 +50,7 @@ def _store_weights_in_half(graph: onnx.GraphProto) -> None:
 def _quantised(graph: onnx.ModelProto, pictures: list[np.ndarray]) -> onnx.ModelProto:
     import nncf
 
-    dataset = nncf.Dataset([{"frames": picture[None]} for picture in pictures])
+    dataset = nncf.Dataset([{heads.INPUT_NAME: picture[None]} for picture in pictures])
     return nncf.quantize(graph, dataset, subset_size=len(pictures), target_device=nncf.TargetDevice.CPU)
 
 

@@ -46,7 +46,14 @@ def _optimisers(network: nn.Module, rate: float) -> list[torch.optim.Optimizer]:
         return [{"params": groups[is_matrix, encoder], "lr": lr, "peak": lr} for encoder, lr in rates.items()]
 
     return [
-        Muon(settings(True), weight_decay=0.03, nesterov=True, momentum=0.9, adjust_lr_fn="match_rms_adamw", conv_mode="flatten"),
+        Muon(
+            settings(True),
+            weight_decay=0.03,
+            nesterov=True,
+            momentum=0.9,
+            adjust_lr_fn="match_rms_adamw",
+            conv_mode="flatten",
+        ),
         torch.optim.AdamW(settings(False), weight_decay=0, fused=True),
     ]
 

@@ -73,7 +73,7 @@ def box_losses(scales: list[Tensor], priors: Tensor, wanted: Tensor) -> tuple[Te
     box = ((2 - iou - union / hull) * weight).sum() / (weight.sum() + 4)
 
     # A better-fitting box should win the suppression, so the fit is part of the score.
-    score, quality = found[..., heads.OBJECTNESS], positive * (0.4 + 0.7 * iou.detach()).clamp(max=1)
+    score, quality = found[..., heads.OBJECTNESS], positive * (1.3 * iou.detach() - 0.1).clamp(0.1, 1)
     hardness = positive + (1 - positive) * score.detach().sigmoid().sqrt()
     objectness = (_logistic(score, quality) * hardness * (state != targets.IGNORED)).sum() / (positive.sum() + 8)
 

@@ -84,7 +84,7 @@ class LeanUnetPlusPlus(nn.Module):
         self.register_buffer("priors", torch.ones(len(heads.BOX_STRIDES), heads.PRIORS_PER_SCALE, 2))
 
     def forward(self, frames: Tensor) -> tuple[Tensor, ...]:
-        pixels = (frames.float().permute(0, 3, 1, 2) - 114.0) * (1 / 58.0)
+        pixels = (frames.to(self.priors.dtype).permute(0, 3, 1, 2) - 114.0) * (1 / 58.0)
         features = self.encoder(pixels)[-len(WIDTHS) :]
         rows = [[project(feature)] for project, feature in zip(self.project, features, strict=True)]
         for name, node in self.nodes.items():

@@ -18,6 +18,7 @@ from rtseg.training.sample import (
 )
 
 REFEREE_SHIRTS = np.array([[235, 225, 40], [25, 25, 30], [60, 200, 225], [240, 80, 70], [245, 140, 50]])
+BOOTS = np.array([[240, 240, 240], [225, 245, 60], [250, 225, 50], [255, 130, 60], [250, 120, 160]])
 
 
 def blend(crop: Sample, pixels: np.ndarray, x: int, y: int, classes: int) -> float:
@@ -72,7 +73,7 @@ def paste_person(crop: Sample, bank: list[Cutout], height: float, rng: Generator
 def _kit_colour(rng: Generator) -> np.ndarray:
     if rng.random() < 0.3:
         return np.full(3, rng.choice([25, 235, 235]))
-    if rng.random() < 0.15:  # green kits are the hardest to see
+    if rng.random() < 0.25:  # green kits are the hardest to see
         return rng.uniform(0.5, 1.6) * np.array([rng.uniform(20, 90), 140, rng.uniform(20, 100)])
     hsv = np.array([[[rng.integers(180), rng.integers(110, 256), rng.integers(70, 256)]]], np.uint8)
     return cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB)[0, 0]
@@ -97,6 +98,8 @@ def recolour_kit(crop: Sample, person: np.ndarray, rng: Generator) -> None:
         across = (columns if rng.random() < 0.6 else rows) / (person[3] - person[1]) * rng.uniform(12, 30)
         stripes = np.broadcast_to(across.astype(int) % 2 == 0, body.shape)[..., None]
         garments[0] = (0.16, 0.5, np.where(stripes, shirt, socks if rng.random() < 0.5 else 235))
+    if rng.random() < 0.7:  # bright boots are the ball's nearest rivals
+        garments.append((rng.uniform(0.89, 0.94), 1.0, BOOTS[rng.integers(len(BOOTS))]))
     brightness = image.max(2) + np.float32(40)
     for top, bottom, colour in garments:
         cloth = body & (down >= top) & (down < bottom)
@@ -121,10 +124,10 @@ def paste_ball(crop: Sample, bank: list[Cutout], person_height: float, rng: Gene
     """At a foot, on the grass or in the air, and often blurred by its speed."""
     size = int(np.clip(person_height * rng.uniform(0.11, 0.17) + rng.random(), 4, 64))
     centre, place = somewhere_on_grass(crop, rng), rng.random()
-    if place < 0.45 and len(crop.people):
+    if place < 0.35 and len(crop.people):
         x0, y0, x1, y1 = crop.people[rng.integers(len(crop.people)), :4]
         centre = np.array([rng.uniform(x0 - size, x1 + size), y1 - (y1 - y0) * abs(rng.normal(0, 0.2))])
-    elif place > 0.9:
+    elif place > 0.8:
         centre = rng.uniform(0, crop.image.shape[1::-1])
     if centre is None:
         return
@@ -132,7 +135,8 @@ def paste_ball(crop: Sample, bank: list[Cutout], person_height: float, rng: Gene
     pixels = np.pad(_scaled(cutout, size, rng), ((size, size), (size, size), (0, 0)))
     reach = rng.normal(0, (0.4, 0.2)).clip(-0.9, 0.9) * size * (rng.random() < 0.5)
     streak = np.zeros((2 * size + 1,) * 2, np.float32)
-    cv2.line(streak, *np.round([size - reach, size + reach]).astype(int).tolist(), 1.0)
+    start, end = np.round([size - reach, size + reach]).astype(int).tolist()
+    cv2.line(streak, start, end, 1.0)
     pixels = cv2.filter2D(pixels, -1, streak / streak.sum(), borderType=cv2.BORDER_CONSTANT)
     pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.3, 0.7))
     x, y = np.round(centre - np.array(pixels.shape[1::-1]) / 2).astype(int)

@@ -94,8 +94,8 @@ def separate_frame_from_net(image: np.ndarray, allowed: np.ndarray) -> None:
         strokes = np.zeros_like(white)
         for angle in np.deg2rad(np.arange(0, 180, 4)):
             reach = length // 2 * np.array([np.cos(angle), np.sin(angle)])
-            ends = np.round(length // 2 + np.array([reach, -reach])).astype(int).tolist()
-            stroke = cv2.line(np.zeros((length, length), np.uint8), *ends, 1)
+            start, end = np.round(length // 2 + np.array([reach, -reach])).astype(int).tolist()
+            stroke = cv2.line(np.zeros((length, length), np.uint8), start, end, 1)
             strokes |= cv2.morphologyEx(white, cv2.MORPH_OPEN, stroke)
         frame = _morph(strokes, cv2.MORPH_OPEN, 1 + length // 25)
         allowed[area][goal] = BACKGROUND

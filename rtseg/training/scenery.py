@@ -36,7 +36,10 @@ def draw_goal(crop: Sample, person_height: float, rng: Generator) -> None:
     back, up = 0.7 * height * np.array([side * np.sin(turn), -0.2 * np.cos(turn)]), np.array([0, -height])
     far = min(feet, key=lambda foot: foot[1])
     frame = np.array([far, far + up, far + along + up * 1.05, far + along])
-    net = [np.array([frame[1] + share * along, frame[1] + share * along + back, far + share * along + back]) for share in np.linspace(0, 1, 36)]
+    net = [
+        np.array([frame[1] + share * along, frame[1] + share * along + back, far + share * along + back])
+        for share in np.linspace(0, 1, 36)
+    ]
     net += [frame[[0, 0, 3, 3]] + [0 * back, back, back, 0 * back] + share * up for share in np.linspace(0, 1, 12)]
     white = rng.uniform(185, 255) * rng.uniform(0.93, 1, 3)
     _lay_behind_people(crop, _lines(crop.allowed.shape, net, height / 120) * rng.uniform(0.15, 0.6), white, 0)
@@ -57,7 +60,9 @@ def draw_lettering(crop: Sample, rng: Generator) -> None:
     coverage = np.zeros(crop.allowed.shape, np.uint8)
     text = "".join(rng.choice(list(string.ascii_letters + string.digits + "oO0i.: "), rng.integers(2, 12)))
     corner = rng.uniform(0, coverage.shape[::-1]).astype(int).tolist()
-    cv2.putText(coverage, text, corner, (255,), cv2.FontFace("sans"), int(rng.uniform(3, 7) ** 2), int(rng.integers(400, 900)))
+    cv2.putText(
+        coverage, text, corner, (255,), cv2.FontFace("sans"), int(rng.uniform(3, 7) ** 2), int(rng.integers(400, 900))
+    )
     if rng.random() < 0.3:
         coverage = np.rot90(coverage[: min(coverage.shape), : min(coverage.shape)])
         coverage = np.pad(coverage, [(0, side - len(coverage)) for side in crop.allowed.shape])

@@ -1,6 +1,6 @@
 """A decoded picture. It stays in YUV: the overlay is painted and encoded without leaving it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
 
@@ -23,15 +23,22 @@ def rgb_to_yuv(luma_shares: tuple[float, float]) -> np.ndarray:
 
 
 @cache
-def _yuv_to_rgb(luma_shares: tuple[float, float]) -> np.ndarray:
+def yuv_to_rgb(luma_shares: tuple[float, float]) -> np.ndarray:
     return np.linalg.inv(np.vstack([rgb_to_yuv(luma_shares), (0, 0, 0, 1)]))[:3]
 
 
-def resize(plane: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+def resize_steps(size: tuple[int, int], wanted: tuple[int, int]) -> list[tuple[int, int]]:
     """Halving first keeps a large reduction from skipping pixels, at a fraction of area scaling's cost."""
-    while plane.shape[1] > 2.2 * size[0] and plane.shape[0] > 2.2 * size[1]:
-        plane = cv2.resize(plane, (plane.shape[1] // 2, plane.shape[0] // 2))
-    return cv2.resize(plane, size)
+    if size[0] > 2.2 * wanted[0] and size[1] > 2.2 * wanted[1]:
+        half = size[0] // 2, size[1] // 2
+        return [half, *resize_steps(half, wanted)]
+    return [wanted]
+
+
+def resize(plane: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    for step in resize_steps((plane.shape[1], plane.shape[0]), size):
+        plane = cv2.resize(plane, step)
+    return plane
 
 
 @dataclass(frozen=True)
@@ -46,11 +53,15 @@ class Frame:
         height, width = self.planes[0].shape
         return width, height
 
-    def rgb(self, size: tuple[int, int] | None = None, region: tuple[int, int, int, int] | None = None) -> np.ndarray:
-        """The picture, or its `region` (x0, y0, x1, y1, all even), as RGB of `size` (width, height)."""
-        planes = list(self.planes)
-        if region:
-            x0, y0, x1, y1 = region
-            planes = [p[y0 // n : y1 // n, x0 // n : x1 // n] for p, n in zip(planes, (1, 2, 2), strict=True)]
-        yuv = cv2.merge([resize(plane, size or self.size) for plane in planes])
-        return cv2.transform(yuv, _yuv_to_rgb(self.luma_shares))
+    def crop(self, left: int, top: int, width: int, height: int) -> "Frame":
+        """All four must be even."""
+        y, u, v = (
+            plane[top // step : (top + height) // step, left // step : (left + width) // step]
+            for plane, step in zip(self.planes, (1, 2, 2), strict=True)
+        )
+        return replace(self, planes=(y, u, v))
+
+    def rgb(self, size: tuple[int, int] | None = None) -> np.ndarray:
+        """(height, width, 3) uint8, at the frame's own size or at `size` (width, height)."""
+        yuv = cv2.merge([resize(plane, size or self.size) for plane in self.planes])
+        return cv2.transform(yuv, yuv_to_rgb(self.luma_shares))

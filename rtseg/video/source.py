@@ -9,9 +9,10 @@ from pathlib import Path
 import av
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Colorspace, VideoReformatter
 
 from rtseg.errors import RtsegError, UsageError
+from rtseg.video import nvidia
 from rtseg.video.frame import BT601, BT709, BT2020, Frame
 
 MIN_SIDE, MAX_SIDE = 16, 8192
@@ -30,14 +31,19 @@ class ColourTags:
     transfer: int
 
 
-def open_file(path: Path) -> InputContainer:
+def open_file(path: Path, on_gpu: bool = False) -> InputContainer:
     # Without the prefix and the option, FFmpeg reads ":" as a protocol and "%d" as a pattern.
-    return av.open(f"file:{path}", container_options={"pattern_type": "none"}, metadata_errors="replace")
+    return av.open(
+        f"file:{path}",
+        container_options={"pattern_type": "none"},
+        metadata_errors="replace",
+        hwaccel=nvidia.decoder() if on_gpu and nvidia.can_decode() else None,
+    )
 
 
 def plane_arrays(picture: av.VideoFrame) -> list[np.ndarray]:
     """Views of an 8-bit planar picture's memory."""
-    return [np.ndarray((p.height, p.width), np.uint8, p, strides=(p.line_size, 1)) for p in picture.planes]
+    return [np.ndarray((p.height, p.width), np.uint8, p, strides=(p.line_size, 1)) for p in picture.planes]  # type: ignore[arg-type]
 
 
 def _video_stream(container: InputContainer) -> av.VideoStream:
@@ -82,7 +88,9 @@ class Source:
         self._stored_size = (round(first.width * (stream.sample_aspect_ratio or 1)), first.height)
         self.size = (self._stored_size[1], self._stored_size[0]) if self._quarter_turns % 2 else self._stored_size
         self._is_rgb = first.format.is_rgb or first.format.has_palette
-        self.tags = ColourTags(_MATRIX_709 if self._is_rgb else first.colorspace, first.color_primaries, first.color_trc)
+        self.tags = ColourTags(
+            _MATRIX_709 if self._is_rgb else first.colorspace, first.color_primaries, first.color_trc
+        )
         # Players take untagged HD for BT.709.
         self.luma_shares = _LUMA_SHARES.get(self.tags.matrix, BT709 if max(self.size) >= 1280 else BT601)
 
@@ -90,7 +98,9 @@ class Source:
         if not MIN_SIDE <= min(width, height) <= max(width, height) <= MAX_SIDE:
             raise UsageError(f"{self.path}: {width}x{height} is outside {MIN_SIDE} to {MAX_SIDE} pixels a side")
 
-    def frames(self, start_s: float = 0, duration_s: float | None = None) -> Generator[Frame, None, None]:
+    def frames(
+        self, start_s: float = 0, duration_s: float | None = None, on_gpu: bool = False
+    ) -> Generator[Frame, None, None]:
         """The frames shown from `start_s` on, numbered and timed from the source's start."""
         # The margin keeps a frame whose time was rounded when it was written down.
         start = Fraction(start_s) - Fraction(1, 2000)
@@ -98,7 +108,7 @@ class Source:
         reformatter = VideoReformatter()
         time = -1 / self.rate
         try:
-            with open_file(self.path) as container:
+            with open_file(self.path, on_gpu and not self.is_picture) as container:
                 stream = _video_stream(container)
                 stream.codec_context.thread_type = "AUTO"
                 packets, index = self._skip(container.demux(stream), (start + self.origin) / self.time_base)
@@ -112,7 +122,9 @@ class Source:
                         yield self._displayed(picture, reformatter, index, time)
                     index += time >= start or not counted
         except av.FFmpegError as error:
-            raise RtsegError(f"{self.path}: cannot be decoded after {max(0, float(time)):.2f} s ({error.strerror})") from None
+            raise RtsegError(
+                f"{self.path}: cannot be decoded after {max(0, float(time)):.2f} s ({error.strerror})"
+            ) from None
 
     @staticmethod
     def _skip(packets: Iterator[av.Packet], start_pts: Fraction) -> tuple[Iterator[av.Packet], int]:
@@ -141,7 +153,7 @@ class Source:
                 picture,
                 *self._stored_size,
                 "yuv420p",
-                dst_colorspace="ITU709" if self._is_rgb else None,
+                dst_colorspace=Colorspace.ITU709 if self._is_rgb else None,
                 src_color_range="JPEG" if self._is_rgb or picture.color_range == _FULL_RANGE else "MPEG",
                 dst_color_range="MPEG",
             )

@@ -1,0 +1,81 @@
+"""Chooses a backend and a precision. What is asked for is never substituted."""
+
+import ctypes
+import logging
+import sys
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+
+from rtseg.backends.engine import Engine, Shapes
+from rtseg.errors import UsageError
+from rtseg.model import Model
+
+BACKENDS = ("tensorrt", "cuda", "openvino")  # fastest first
+_GPU_PACKAGES = {"tensorrt": ("torch", "tensorrt", "onnx"), "cuda": ("torch", "segmentation_models_pytorch")}
+_GPU_PRECISIONS = {"tensorrt": ("fp16", "int8", "fp32"), "cuda": ("fp16", "fp32")}
+log = logging.getLogger("rtseg")
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What one backend can do on this machine."""
+
+    precisions: tuple[str, ...] = ()  # the default first
+    obstacle: str = ""  # why there are none, with the remedy
+
+
+def _has_driver() -> bool:
+    """Asked of the driver itself, because importing torch to ask would double the start-up."""
+    try:
+        return bool(ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1").cuInit(0) == 0)
+    except OSError:
+        return False
+
+
+@cache
+def offer(backend: str) -> Offer:
+    if backend == "openvino":
+        return Offer(import_module("rtseg.backends.openvino").native_precisions())
+    if backend not in BACKENDS:
+        raise UsageError(f"unknown backend {backend!r}; choose auto, {', '.join(BACKENDS)}")
+    # TensorRT can crash the process when there is no device, so none of it is touched before this.
+    if not _has_driver():
+        return Offer(obstacle="no NVIDIA GPU with a working driver was found; install one, or use --backend openvino")
+    if missing := [package for package in _GPU_PACKAGES[backend] if not find_spec(package)]:
+        return Offer(obstacle=f'{missing[0]} is not installed; install the gpu extra: pip install ".[gpu]"')
+    if not import_module("torch").cuda.is_available():
+        return Offer(obstacle="this build of torch cannot use the GPU; install one for your driver's CUDA version")
+    return Offer(_GPU_PRECISIONS[backend])
+
+
+def choices(backend: str, precision: str) -> list[tuple[str, str]]:
+    """The backends and precisions that fit the request, best first. Never empty."""
+    offers = {name: offer(name) for name in (BACKENDS if backend == "auto" else (backend,))}
+    fitting = [
+        (name, found.precisions[0] if precision == "auto" else precision)
+        for name, found in offers.items()
+        if found.precisions and precision in ("auto", *found.precisions)
+    ]
+    if fitting:
+        return fitting
+    if backend != "auto" and offers[backend].obstacle:
+        raise UsageError(f"the {backend} backend cannot run: {offers[backend].obstacle}")
+    usable = ", ".join(dict.fromkeys(name for found in offers.values() for name in found.precisions))
+    subject = "no backend computes" if backend == "auto" else f"{backend} does not compute"
+    raise UsageError(f"{subject} in {precision} on this machine; use --precision with one of {usable}")
+
+
+def open_engine(model: Model, shapes: Shapes, backend: str, precision: str) -> Engine:
+    def open_one(name: str, precision: str) -> Engine:
+        engine: Engine = import_module(f"rtseg.backends.{name}").open_engine(model, shapes, precision)
+        return engine
+
+    *preferred, last = choices(backend, precision)
+    for name, its_precision in preferred:
+        try:
+            return open_one(name, its_precision)
+        except UsageError as error:
+            log.warning("passing over the %s backend: %s", name, error)
+    return open_one(*last)

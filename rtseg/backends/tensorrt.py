@@ -1,0 +1,62 @@
+"""The TensorRT backend, for TensorRT 10 and 11."""
+
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import torch
+
+from rtseg.backends.engine import Shapes
+from rtseg.backends.gpu import DEVICE, GpuEngine
+from rtseg.backends.plans import PlanStore, logger_for, plan_folders
+from rtseg.errors import UsageError
+from rtseg.heads import INPUT_NAME, OUTPUT_NAMES
+from rtseg.model import Model
+
+
+@cache
+def _runtime() -> tuple[ModuleType, Any]:
+    """Cached, because a runtime must outlive its engines."""
+    try:
+        trt = import_module("tensorrt")
+    except ImportError as error:
+        raise UsageError(f"TensorRT is installed but does not load ({error}); reinstall it") from None
+    if int(trt.__version__.split(".")[0]) < 10:
+        raise UsageError(f"TensorRT {trt.__version__} is too old; install version 10 or later")
+    return trt, trt.Runtime(logger_for(trt))
+
+
+class _Network:
+    """An execution context with its own buffers. Their addresses never change, as a CUDA graph needs."""
+
+    def __init__(self, engine: Any) -> None:
+        context = engine.create_execution_context()
+        if context is None:
+            raise RuntimeError("no memory for an execution context")
+        self._engine, self._context = engine, context
+        self._buffers = []
+        for name in (INPUT_NAME, *OUTPUT_NAMES):
+            kind = torch.uint8 if name == INPUT_NAME else torch.float32
+            self._buffers.append(torch.empty(tuple(engine.get_tensor_shape(name)), dtype=kind, device=DEVICE))
+            if not context.set_tensor_address(name, self._buffers[-1].data_ptr()):
+                raise RuntimeError(f"TensorRT refused the buffer for {name}")
+
+    def __call__(self, frames: torch.Tensor) -> list[torch.Tensor]:
+        context = self._context
+        self._buffers[0].copy_(frames)
+        if not context.execute_async_v3(torch.cuda.current_stream().cuda_stream):
+            raise RuntimeError("TensorRT could not run the engine")
+        return self._buffers[1:]
+
+
+def load_plan(model: Model, precision: str, size: tuple[int, int]) -> tuple[Any, Path]:
+    trt, runtime = _runtime()
+    gpu = f"{torch.cuda.get_device_name()} {torch.cuda.get_device_capability()}"
+    return PlanStore(trt, gpu, plan_folders()).obtain(model, precision, size, runtime.deserialize_cuda_engine)
+
+
+def open_engine(model: Model, shapes: Shapes, precision: str) -> GpuEngine:
+    engine, _ = load_plan(model, precision, shapes.input_size)
+    return GpuEngine("tensorrt", precision, shapes, lambda: _Network(engine))

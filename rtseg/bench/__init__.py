@@ -1,0 +1,1 @@
+"""Compares engines on one clip."""

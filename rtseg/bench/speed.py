@@ -1,0 +1,94 @@
+"""Times one engine."""
+
+import itertools
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from rtseg.pipeline import Pipeline
+from rtseg.video.source import Source
+
+HELD_FRAMES = 8
+TIMING_S = 1.5
+MIN_CALLS = 100  # fewer have no 99th percentile
+MEBIBYTE = 2**20
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One engine on one stretch of a clip."""
+
+    path: Path
+    start_s: float
+    duration_s: float
+    model: str
+    backend: str
+    precision: str
+
+    def open(self, smoothing: bool = True) -> Pipeline:
+        source = Source(self.path)
+        return Pipeline(source, model=self.model, backend=self.backend, precision=self.precision, smoothing=smoothing)
+
+
+@dataclass(frozen=True)
+class Speed:
+    device: str
+    frames: int
+    inference_fps: float
+    end_to_end_fps: float
+    latency_ms: dict[str, float]
+    stage_ms: dict[str, float]
+    memory_mib: float
+    gpu_memory_mib: float | None
+
+
+def _gpu_bytes_used() -> int:
+    free, total = import_module("torch").cuda.mem_get_info()
+    return int(total - free)
+
+
+def measure_speed(trial: Trial) -> Speed:
+    """Run this in a process of its own, or another engine's memory counts as this one's."""
+    gpu_before = None if trial.backend == "openvino" else _gpu_bytes_used()
+    pipeline, process = trial.open(), psutil.Process()
+    pipeline.warm_up(trial.start_s, trial.duration_s)
+    memory, started = [], time.perf_counter()
+    for _ in pipeline.results(trial.start_s, trial.duration_s):
+        memory.append(process.memory_info().rss)
+    frames, elapsed_s = len(memory), time.perf_counter() - started
+
+    engine = pipeline.engine
+    latencies: list[float] = []
+    with closing(pipeline.source.frames(trial.start_s)) as decoded:
+        held = itertools.cycle(list(itertools.islice(decoded, HELD_FRAMES)))
+    engine.infer(next(held))
+    deadline = time.perf_counter() + TIMING_S
+    while (started := time.perf_counter()) < deadline or len(latencies) < MIN_CALLS:
+        engine.infer(next(held))
+        latencies.append(1000 * (time.perf_counter() - started))
+
+    def keep_busy(share: int) -> None:
+        for frame in itertools.islice(held, share):
+            engine.infer(frame)
+
+    with ThreadPoolExecutor(engine.concurrency) as pool:
+        list(pool.map(keep_busy, [2] * engine.concurrency))
+        started = time.perf_counter()
+        list(pool.map(keep_busy, [len(latencies) // 2] * engine.concurrency))
+        inference_fps = len(latencies) // 2 * engine.concurrency / (time.perf_counter() - started)
+    return Speed(
+        engine.device,
+        frames,
+        inference_fps,
+        frames / elapsed_s,
+        {f"p{rank}": float(np.percentile(latencies, rank)) for rank in (50, 95, 99)},
+        {stage: 1000 * seconds / frames for stage, seconds in pipeline.stopwatch.seconds.items()},
+        max(memory) / MEBIBYTE,
+        None if gpu_before is None else (_gpu_bytes_used() - gpu_before) / MEBIBYTE,
+    )

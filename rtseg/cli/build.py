@@ -1,0 +1,25 @@
+"""`rtseg build`."""
+
+import shutil
+from argparse import Namespace
+
+from rtseg.backends.choice import choices
+from rtseg.cli.console import console, say
+from rtseg.model import load_model
+from rtseg.objects.ball_finder import LOOK_SIZE
+
+
+def main(options: Namespace) -> int:
+    model = load_model(options.model)
+    precisions = [choices("tensorrt", precision)[0][1] for precision in options.precision or ["auto"]]
+    from rtseg.backends.tensorrt import load_plan
+
+    options.output.mkdir(parents=True, exist_ok=True)
+    for precision in precisions:
+        for size in (model.input_size_for(options.size), (LOOK_SIZE, LOOK_SIZE)):
+            with console.status("building"):
+                _, cached = load_plan(model, precision, size)
+            if cached.parent.resolve() != options.output.resolve():
+                shutil.copy(cached, options.output)
+            say(f"Wrote {options.output / cached.name}")
+    return 0

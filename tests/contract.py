@@ -1,0 +1,41 @@
+"""What it means for two engines to agree."""
+
+from fractions import Fraction
+from functools import cache
+
+import cv2
+import numpy as np
+from helpers import SAMPLE
+
+from rtseg.backends.engine import Shapes
+from rtseg.heads import BOX_CHANNELS, OBJECTNESS
+from rtseg.video.frame import BT601, Frame
+
+SHAPES = Shapes((1280, 720), (960, 544), BT601)
+LEAST_AGREEMENT = {"fp32": 0.999, "fp16": 0.999, "bf16": 0.998, "int8": 0.99}
+
+
+@cache
+def sample_frames():
+    """Read by OpenCV, for machines without PyAV."""
+    video, frames = cv2.VideoCapture(str(SAMPLE)), []
+    for index in range(3):
+        packed = cv2.cvtColor(video.read()[1], cv2.COLOR_BGR2YUV_I420)
+        frames.append(Frame(index, Fraction(index, 25), (packed[:720], *packed[720:].reshape(2, 360, 640)), BT601))
+    return frames
+
+
+def assert_agrees(found, expected, precision):
+    least = LEAST_AGREEMENT[precision]
+    assert np.abs(found.picture.astype(int) - expected.picture).max() <= 4
+    assert (found.background.argmax(2) == expected.background.argmax(2)).mean() >= least
+    ours, theirs = found.people > 0, expected.people > 0
+    assert theirs.sum() > 1000
+    assert (ours & theirs).sum() / (ours | theirs).sum() > (0.9 if precision == "int8" else 0.97)
+    peaks = [
+        np.unravel_index(outputs.ball_centres.argmax(), outputs.ball_centres.shape) for outputs in (found, expected)
+    ]
+    assert np.abs(np.subtract(*peaks)).max() <= 1
+    for scales in zip(found.boxes, expected.boxes, strict=True):
+        ours, theirs = (1 / (1 + np.exp(-scale[..., OBJECTNESS::BOX_CHANNELS])) for scale in scales)
+        assert np.abs(ours - theirs).max() < (0.35 if precision == "int8" else 0.1)

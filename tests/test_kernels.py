@@ -1,0 +1,78 @@
+"""Seeded property tests: each numba kernel against a plain version."""
+
+import cv2
+import numpy as np
+import pytest
+
+from rtseg.compose import paint_background, paint_people
+from rtseg.geometry import box_iou
+from rtseg.objects import boxes
+from rtseg.objects.ball_finder import find_peaks
+from rtseg.objects.blobs import claim_pixels, find_blobs
+from rtseg.outputs.canvas import tint
+
+
+@pytest.fixture(params=range(8))
+def rng(request):
+    return np.random.default_rng(request.param)
+
+
+def hills(rng, *channels):
+    height, width = rng.integers(8, 40, 2)
+    return cv2.resize(rng.normal(0, 3, (5, 6, *channels)).astype(np.float32), (width, height))
+
+
+def test_blobs_are_the_connected_components(rng):
+    logits = hills(rng) + rng.normal(0, 1)
+    logits = (logits + rng.normal(0, 1, logits.shape)).astype(np.float32)
+    stats = cv2.connectedComponentsWithStats((logits > 0).astype(np.uint8), connectivity=4)[2][1:]
+    expected = sorted([x, y, x + w, y + h, area] for x, y, w, h, area in stats.tolist() if area >= 2)
+    blobs = find_blobs(logits, 2)
+    assert sorted(blobs[:, :5].tolist()) == expected
+    assert ((blobs[:, 5] > 0.5) & (blobs[:, 5] <= 1)).all()
+
+
+def test_the_background_is_the_argmax_of_interpolated_scores(rng):
+    scores, (height, width) = hills(rng, 4), rng.integers(5, 300, 2).tolist()
+    full = np.sort(resized := cv2.resize(scores, (width, height)), 2)
+    is_clear = full[..., -1] - full[..., -2] > 1e-3
+    assert np.array_equal(paint_background(scores, height, width)[is_clear], resized.argmax(2)[is_clear])
+
+
+def test_people_are_painted_where_the_interpolated_outline_is_positive(rng):
+    outline, mask = hills(rng), np.zeros(rng.integers(5, 300, 2), np.uint8)
+    paint_people(mask, outline, np.zeros(outline.shape, np.int16), np.array([7], np.int8))
+    full = cv2.resize(outline, mask.shape[::-1])
+    assert np.array_equal(mask[np.abs(full) > 1e-3], 7 * (full > 0)[np.abs(full) > 1e-3])
+
+
+def test_each_box_claims_its_own_side_of_an_overlap(rng):
+    x, y = rng.uniform(0, 40, 2)
+    pair = np.array([[x, y, x + 30, y + 80], [x + 20, y, x + 50, y + 80], [-90, -90, -50, -50]], np.float32)
+    owners = claim_pixels(pair, 80, 80)
+    row = owners[int(y + 40) // 2]
+    assert (row[int(x + 18) // 2], row[int(x + 33) // 2], row[-1]) == (0, 1, -1)
+    assert owners.max() == 1
+
+
+def test_tint_is_an_alpha_blend(rng):
+    plane = rng.integers(0, 256, (20, rng.integers(1, 500)), np.uint8)
+    mask = cv2.resize(rng.integers(0, 5, (9, rng.integers(1, 30)), np.uint8), plane.shape[::-1], interpolation=0)
+    levels, opacities = rng.integers(0, 256, 5), np.array([0, 256, *rng.integers(0, 257, 3)])
+    expected = plane + (levels[mask] - plane) * opacities[mask] / 256
+    assert np.abs(tint(plane, mask, levels, opacities) - expected).max() <= 0.5
+
+
+def test_a_peak_is_placed_between_cells(rng):
+    x, y = rng.uniform(3, 17, 2)
+    rows, columns = np.mgrid[:20, :20]
+    peaks = find_peaks((2 - ((columns - x) ** 2 + (rows - y) ** 2) / 2).astype(np.float32))
+    assert peaks[:, :2] == pytest.approx(np.array([[x + 0.5, y + 0.5]]) * 4, abs=0.3)
+
+
+def test_suppression_leaves_one_box_for_each_person(rng):
+    people = np.array([[x, 10, x + 20, 70] for x in range(0, 200, 14)], np.float32)
+    echoes = np.repeat(people, 5, 0) + rng.normal(0, 0.5, (5 * len(people), 4))
+    kept = boxes.suppress(np.c_[echoes, rng.uniform(0.5, 1, (len(echoes), 4))].astype(np.float32))
+    assert len(kept) == len(people)
+    assert box_iou(people, kept).max(1).min() > 0.85

@@ -1,0 +1,74 @@
+from fractions import Fraction
+
+import cv2
+import numpy as np
+import pytest
+from helpers import SAMPLE, motion
+
+from rtseg.backends.engine import MAX_LEAD
+from rtseg.temporal.camera import Camera
+from rtseg.temporal.smoothing import BackgroundSmoother
+from rtseg.video.frame import BT709, Frame
+from rtseg.video.source import Source
+
+SHAPE = (60, 120)
+NOBODY = np.full((120, 240), -9, np.float32)
+FLAT = np.zeros(SHAPE, np.uint8)
+
+
+def scores_of(labels):
+    return np.where(labels[..., None] == np.arange(4), 0, -MAX_LEAD).astype(np.float32)
+
+
+def smooth(smoother, labels, **how):
+    return smoother.update(scores_of(labels), NOBODY, motion(**{"luma": FLAT} | how)).argmax(2)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_camera_s_pan_and_zoom_are_measured(seed):
+    rng, frame = np.random.default_rng(seed), next(Source(SAMPLE).frames())
+    matrix = np.c_[np.eye(2) * rng.uniform(0.98, 1.02), rng.uniform(-25, 25, 2)]
+    luma = cv2.warpAffine(frame.planes[0], matrix, frame.size, borderMode=cv2.BORDER_REFLECT)
+    camera = Camera(frame.size)
+    camera.update(frame)
+    found = camera.update(Frame(1, Fraction(1, 25), (luma, *frame.planes[1:]), BT709))
+    assert not found.is_cut
+    assert found.move(np.array([640, 360])) == pytest.approx(matrix @ (640, 360, 1), abs=0.7)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_frame_of_noise_is_removed(seed):
+    rng, smoother = np.random.default_rng(seed), BackgroundSmoother()
+    labels = rng.integers(0, 4, SHAPE)
+    smooth(smoother, labels, is_cut=True)
+    assert np.array_equal(smooth(smoother, rng.integers(0, 4, SHAPE)), labels)
+
+
+def test_a_thin_post_follows_a_pan_without_lag_or_fading():
+    smoother = BackgroundSmoother()
+    for step in range(30):
+        post = np.zeros(SHAPE, int)
+        post[:, round(10 + 2.6 * step) :][:, :2] = 3
+        found = smooth(smoother, post, shift=(2.6 * 4, 0), is_cut=step == 0)
+        columns = np.flatnonzero(found[30] == 3)
+        assert len(columns) in (1, 2, 3)
+        assert columns.mean() == pytest.approx(10.5 + 2.6 * step, abs=1)
+
+
+def test_a_score_graphic_stays_put_while_the_camera_pans():
+    rng, smoother = np.random.default_rng(0), BackgroundSmoother()
+    scene, graphic = rng.integers(0, 256, (60, 300), np.uint8), rng.integers(0, 256, (14, 40), np.uint8)
+    labels = np.zeros(SHAPE, int)
+    labels[10:24, 40:80] = 2
+    for step in range(20):
+        luma = scene[:, 3 * step :][:, :120].copy()
+        luma[10:24, 40:80] = graphic
+        found = smooth(smoother, labels, shift=(-12, 0), is_cut=step == 0, luma=luma)
+    assert (found != labels).sum() < 0.15 * graphic.size
+
+
+def test_a_cut_forgets_at_once_and_a_lasting_change_wins_within_half_a_second():
+    smoother = BackgroundSmoother()
+    smooth(smoother, np.full(SHAPE, 1), is_cut=True)
+    assert (smooth(smoother, np.full(SHAPE, 2), is_cut=True) == 2).all()
+    assert [smooth(smoother, np.full(SHAPE, 0)).max() for _ in range(12)][::11] == [2, 0]

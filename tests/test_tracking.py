@@ -1,0 +1,93 @@
+"""The people and ball trackers, on scripted scenes."""
+
+import numpy as np
+from helpers import motion
+
+from rtseg.objects.ball_tracker import BallTracker
+from rtseg.objects.people import DETECTION
+from rtseg.objects.tracker import PeopleTracker
+
+SIZE = (960, 544)
+GRASS = np.ones((136, 240), bool)
+
+
+def people(*rows):
+    """Each row is x, kit and score."""
+    found = np.zeros(len(rows), DETECTION)
+    for person, (x, kit, score) in zip(found, rows, strict=True):
+        person["box"], person["score"], person["kit"] = (x - 10, 200, x + 10, 250), score, kit
+    found["clarity"] = found["footing"] = 1
+    return found
+
+
+def follow(scenes, shift=lambda step: (0, 0)):
+    tracker = PeopleTracker(SIZE)
+    for step, scene in enumerate(scenes):
+        tracker.update(people(*scene), motion(shift(step), is_cut=step == 0))
+        yield tracker.tracks[tracker.reported()]
+
+
+def ids_from_the_left(tracks):
+    return tracks["id"][tracks["box"][:, 0].argsort()].tolist()
+
+
+def test_identities_survive_a_crossing_with_one_hidden():
+    scenes = [[(400 + 2 * n, 0, 0.9), (500 - 2 * n, 0, 0.9)][: 1 if 21 < n < 29 else 2] for n in range(50)]
+    first, *_, last = follow(scenes)
+    assert ids_from_the_left(last) == ids_from_the_left(first)[::-1]
+
+
+def test_kits_tell_apart_two_who_meet_and_turn_back():
+    scenes = [[(450 - 2 * abs(25 - n), 0, 0.9), (452 + 2 * abs(25 - n), 0.4, 0.9)] for n in range(50)]
+    first, *_, last = follow(scenes)
+    assert ids_from_the_left(last) == ids_from_the_left(first)
+
+
+def test_a_sudden_pan_changes_no_identity():
+    scenes = [[(x + 60 * max(0, n - 9), 0, 0.9) for x in (100, 160, 220)] for n in range(15)]
+    first, *_, last = follow(scenes, lambda step: (60 * (step > 9), 0))
+    assert ids_from_the_left(last) == ids_from_the_left(first)
+
+
+def test_a_weak_box_continues_a_track_but_starts_none():
+    *_, last = follow([[(300, 0, 0.9)]] * 5 + [[(300, 0, 0.2), (600, 0, 0.2)]] * 30)
+    assert last[["id", "unseen_s"]].tolist() == [(1, 0)]
+
+
+def test_a_hidden_person_is_predicted_briefly_and_known_again():
+    frames = list(follow([[(300, 0, 0.9)]] * 30 + [[]] * 60 + [[(330, 0, 0.9)]] * 5))
+    assert frames[32]["unseen_s"][0] > 0
+    assert len(frames[50]) == 0
+    assert frames[-1]["id"].tolist() == [1]
+
+
+def follow_ball(scenes, player=(300, 280)):
+    """Each scene is rows of x, y and probability."""
+    tracker, body = BallTracker(SIZE), np.array([[*np.subtract(player, (10, 45)), *np.add(player, (10, 5))]])
+    for step, scene in enumerate(scenes):
+        tracker.predict(motion(is_cut=step == 0))
+        candidates = np.array([[x, y, 6, 6, probability] for x, y, probability in scene]).reshape(-1, 5)
+        yield tracker.update(candidates, body, GRASS, 0.04)
+
+
+def test_a_kick_does_not_break_the_track_and_a_spot_does_not_take_it():
+    places = [(300 + 25 * max(0, n - 40), 280) for n in range(60)]
+    found = list(follow_ball([[(*place, 0.6), (520, 330, 0.7)] for place in places]))
+    assert [tuple(path.position) for path in found[20:]] == places[20:]
+
+
+def test_one_bright_boot_does_not_take_the_ball():
+    scenes = [[(200 + 4 * n, 280, 0.5)] + [(700, 400, 0.9)] * (n == 20) for n in range(25)]
+    assert [path.position[0] for path in follow_ball(scenes)][18:] == [200 + 4 * n for n in range(18, 25)]
+
+
+def test_a_hidden_ball_is_predicted_briefly_and_then_dropped():
+    found = list(follow_ball([[(220 + 4 * n, 280, 0.7)] * (n < 20) for n in range(60)]))
+    assert found[22].unseen_s > 0
+    assert abs(found[22].position[0] - (220 + 4 * 22)) < 6
+    assert found[50:] == [None] * 10
+
+
+def test_scattered_weak_candidates_are_no_ball():
+    rng = np.random.default_rng(0)
+    assert not any(follow_ball([[(*rng.uniform(0, 540, 2), rng.uniform(0.03, 0.2))] * 3 for _ in range(100)]))
