@@ -7,7 +7,7 @@
 
 from rtseg.classes import ROLES
 
-STRIDE = 4
+STRIDE, FINE_STRIDE = 4, 2
 PERSON_DETAIL = slice(0, 4)
 BALL_DETAIL = slice(4, 8)
 BALL_CENTRE = 8

@@ -26,8 +26,9 @@ from rtseg.objects.tracker import PeopleTracker
 from rtseg.pins import parse_team
 from rtseg.results import Result, Team, TrackedObject
 from rtseg.stopwatch import Stopwatch
+from rtseg.temporal.background import BackgroundSmoother
 from rtseg.temporal.camera import Camera, Motion
-from rtseg.temporal.smoothing import BackgroundSmoother
+from rtseg.temporal.outlines import OutlineSmoother
 from rtseg.threads import run_ahead
 from rtseg.video.frame import Frame
 from rtseg.video.source import Source
@@ -68,7 +69,7 @@ class Pipeline:
 
     def _forget(self) -> None:
         self.stopwatch = Stopwatch()
-        self._smoother = BackgroundSmoother()
+        self._background, self._outlines = BackgroundSmoother(), OutlineSmoother()
         self._people = PeopleTracker(self.input_size)
         self._roles = Roles((self._pins[0].colour, self._pins[1].colour))
         self._ball = BallTracker(self.input_size)
@@ -133,11 +134,12 @@ class Pipeline:
         with self.stopwatch("ball"):
             ball = self._follow_ball(frame, outputs, people["box"], ground, motion)
         with self.stopwatch("smoothing"):
-            background = outputs.background
+            background, outline = outputs.background, outputs.people
             if self.smoothing:
-                background = self._smoother.update(background, outputs.people, motion)
+                background = self._background.update(background, outline, motion)
+                outline = self._outlines.update(outline, motion)
         with self.stopwatch("mask"):
-            mask = compose_mask(frame.size, background, outputs.people, people, ball)
+            mask = compose_mask(frame.size, background, outline, people, ball)
         camera = motion.matrix * self._to_frame[:, None] / (*self._to_frame, 1)
         found = (*objects, ball) if ball else tuple(objects)
         return Result(frame.index, float(frame.time), self._shot, mask, found, self._teams(), camera, frame)

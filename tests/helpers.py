@@ -70,4 +70,4 @@ def read_tracks(path):
 
 
 def motion(shift=(0, 0), is_cut=False, luma=None):
-    return Motion(np.c_[np.eye(2), shift], is_cut, 0.04, luma)
+    return Motion(np.c_[np.eye(2), shift], is_cut, 0.04, luma, luma)

@@ -53,13 +53,14 @@ def test_results_do_not_depend_on_later_frames(sample_results):
         assert np.array_equal(early.mask, whole.mask)
 
 
-def test_smoothing_changes_only_the_background(sample_results):
+def test_smoothing_changes_neither_the_objects_nor_the_ball_s_pixels(sample_results):
     *_, raw = rtseg.segment(SAMPLE, duration_s=0.4, smoothing=False)
     smoothed = sample_results[raw.frame]
     assert raw.objects == smoothed.objects
     changed = raw.mask != smoothed.mask
     assert changed.any()
-    assert max(raw.mask[changed].max(), smoothed.mask[changed].max()) < Label.BALL
+    assert (raw.mask == Label.BALL).any()
+    assert Label.BALL not in {*raw.mask[changed], *smoothed.mask[changed]}
 
 
 def test_a_picture_gives_its_mask_and_objects():

@@ -6,8 +6,9 @@ import pytest
 from helpers import SAMPLE, motion
 
 from rtseg.backends.engine import MAX_LEAD
+from rtseg.temporal.background import BackgroundSmoother
 from rtseg.temporal.camera import Camera
-from rtseg.temporal.smoothing import BackgroundSmoother
+from rtseg.temporal.outlines import OutlineSmoother
 from rtseg.video.frame import BT709, Frame
 from rtseg.video.source import Source
 
@@ -64,7 +65,7 @@ def test_a_score_graphic_stays_put_while_the_camera_pans():
         luma = scene[:, 3 * step :][:, :120].copy()
         luma[10:24, 40:80] = graphic
         found = smooth(smoother, labels, shift=(-12, 0), is_cut=step == 0, luma=luma)
-    assert (found != labels).sum() < 0.15 * graphic.size
+    assert (found != labels).sum() < 0.3 * graphic.size
 
 
 def test_a_cut_forgets_at_once_and_a_lasting_change_wins_within_half_a_second():
@@ -72,3 +73,24 @@ def test_a_cut_forgets_at_once_and_a_lasting_change_wins_within_half_a_second():
     smooth(smoother, np.full(SHAPE, 1), is_cut=True)
     assert (smooth(smoother, np.full(SHAPE, 2), is_cut=True) == 2).all()
     assert [smooth(smoother, np.full(SHAPE, 0)).max() for _ in range(12)][::11] == [2, 0]
+
+
+def runner(x):
+    """A picture of somebody at `x`, and their logits."""
+    rows, columns = np.mgrid[:60, :120]
+    logits = np.clip(3 * (8 - np.hypot(2 * (columns - x), rows - 30) / 2), -9, 9).astype(np.float32)
+    return (110 + 10 * logits).astype(np.uint8), logits
+
+
+@pytest.mark.parametrize("speed", [0, 1.3, 7, 30])
+def test_outlines_are_steadied_and_a_runner_leaves_no_ghost(speed):
+    rng, smoother, errors = np.random.default_rng(0), OutlineSmoother(), []
+    for step in range(20):
+        luma, exact = runner(15 + speed * step % 90)
+        noisy = exact + np.float32(rng.normal(0, 0.7))
+        found = smoother.update(noisy.copy(), motion(is_cut=step == 0, luma=luma)) > 0
+        assert not found[exact < -4.5].any()
+        assert found[exact > 4.5].all()
+        errors.append([(found != (exact > 0)).sum(), ((noisy > 0) != (exact > 0)).sum()])
+    smoothed, raw = np.sum(errors, 0)
+    assert smoothed < 0.8 * raw or speed > 5

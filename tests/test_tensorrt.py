@@ -131,7 +131,7 @@ def names_used():
         counts = {node.func: len(node.args) for node in ast.walk(tree) if isinstance(node, ast.Call)}
         for node in ast.walk(tree):
             owner, _, member = ast.unparse(node).partition(".") if isinstance(node, ast.Attribute) else ("", "", "")
-            if owner in CLASSES and re.fullmatch(r"[\w.]+", member):
+            if owner in CLASSES and re.fullmatch(r"[\w.]+", member) and "__." not in member:
                 yield f"{CLASSES[owner]}{member}/{counts.get(node, '')}"
 
 

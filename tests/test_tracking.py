@@ -50,7 +50,7 @@ def test_a_sudden_pan_changes_no_identity():
 
 
 def test_a_weak_box_continues_a_track_but_starts_none():
-    *_, last = follow([[(300, 0, 0.9)]] * 5 + [[(300, 0, 0.2), (600, 0, 0.2)]] * 30)
+    *_, last = follow([[(300, 0, 0.9)]] * 5 + [[(300, 0, 0.35), (600, 0, 0.35)]] * 30)
     assert last[["id", "unseen_s"]].tolist() == [(1, 0)]
 
 
@@ -78,7 +78,7 @@ def test_a_kick_does_not_break_the_track_and_a_spot_does_not_take_it():
 
 def test_one_bright_boot_does_not_take_the_ball():
     scenes = [[(200 + 4 * n, 280, 0.5)] + [(700, 400, 0.9)] * (n == 20) for n in range(25)]
-    assert [path.position[0] for path in follow_ball(scenes)][18:] == [200 + 4 * n for n in range(18, 25)]
+    assert [path.position[0] for path in list(follow_ball(scenes))[18:]] == [200 + 4 * n for n in range(18, 25)]
 
 
 def test_a_hidden_ball_is_predicted_briefly_and_then_dropped():

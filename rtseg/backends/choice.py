@@ -37,6 +37,8 @@ def _has_driver() -> bool:
 @cache
 def offer(backend: str) -> Offer:
     if backend == "openvino":
+        if not find_spec("openvino"):
+            return Offer(obstacle="openvino is not installed; pip install openvino")
         return Offer(import_module("rtseg.backends.openvino").native_precisions())
     if backend not in BACKENDS:
         raise UsageError(f"unknown backend {backend!r}; choose auto, {', '.join(BACKENDS)}")

@@ -3,9 +3,9 @@
 import numpy as np
 
 from rtseg.backends.engine import Engine, Outputs, Shapes
-from rtseg.heads import STRIDE
+from rtseg.heads import FINE_STRIDE, STRIDE
 from rtseg.jit import kernel
-from rtseg.objects.blobs import FINE_STRIDE, find_blobs
+from rtseg.objects.blobs import find_blobs
 from rtseg.video.frame import Frame
 
 PROBABILITY = 4

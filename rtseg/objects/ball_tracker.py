@@ -14,9 +14,9 @@ from rtseg.temporal.camera import Motion
 
 # Scores are log-odds against there being no ball, earned for each frame of this length.
 FRAME_S = 0.04
-EVEN_PROBABILITY = 0.25  # a candidate this likely neither helps nor harms its path
+EVEN_PROBABILITY = 0.3  # a candidate this likely neither helps nor harms its path
 TOP_PROBABILITY = 0.9
-BIRTH_COST, KICK_COST, MISS_COST = 1.5, 1.5, 0.7
+BIRTH_COST, KICK_COST, MISS_COST = 1.5, 1.0, 0.7
 AIR_COST = 0.3
 # Old evidence fades by this factor, which bounds how long a wrong path can outlive it.
 FADING = 0.88
@@ -94,7 +94,7 @@ class BallTracker:
             spread = 1.5 + body * gap_s * (0.8 + 3 * gap_s) + 0.15 * math.hypot(*path.velocity) * gap_s
             rolled = 0.5 * (distance / spread) ** 2
             # Only a kick, a header or a bounce changes its course at once. One sighting has no course yet.
-            kicked = 3 * (distance / (TOP_SPEED * body * min(gap_s, 0.25))) ** 2
+            kicked = 2 * (distance / (TOP_SPEED * body * min(gap_s, 0.25))) ** 2
             kicked += KICK_COST * (0.3 if path.sightings == 1 else 1 if nearest < 1.5 else 2)
             score = path.score - min(rolled, kicked)
             if score > best.score:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
+from rtseg.heads import FINE_STRIDE
 from rtseg.jit import kernel
-
-FINE_STRIDE = 2
 
 
 @kernel

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from rtseg.heads import FINE_STRIDE, STRIDE
 from rtseg.jit import kernel
-from rtseg.objects.blobs import FINE_STRIDE
 
 # Shirt, shorts and socks: where each lies in a box from top to bottom, and how much it counts.
 _GARMENTS = np.array([[0.17, 0.46, 1.0], [0.50, 0.66, 0.7], [0.74, 0.92, 0.4]])
@@ -32,7 +32,7 @@ def _grass_beside(
         for x in range(max(0, int(box[0] - 0.2 * height)), min(picture.shape[1], int(box[2] + 0.2 * height)), step):
             if person[y // FINE_STRIDE, x // FINE_STRIDE] > -1:
                 continue
-            is_ground = ground[y // 4, x // 4]
+            is_ground = ground[y // STRIDE, x // STRIDE]
             if y > box[3] - 0.12 * height:
                 near_feet += 1
                 ground_near_feet += is_ground

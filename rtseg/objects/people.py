@@ -7,7 +7,7 @@ from rtseg.backends.engine import Outputs
 from rtseg.classes import PLAYER_ROLE, ROLES
 from rtseg.geometry import areas, intersections
 from rtseg.objects import boxes
-from rtseg.objects.blobs import FINE_STRIDE, claim_pixels, find_blobs
+from rtseg.objects.blobs import claim_pixels, find_blobs
 from rtseg.objects.kits import KIT_SIZE, describe_kits
 
 DETECTION = np.dtype(
@@ -31,7 +31,7 @@ def _with_close_ups(rows: np.ndarray, outline: np.ndarray) -> np.ndarray:
     """A face or torso that fills the frame has no box's shape, so there the blob stands in."""
     coarse = np.ascontiguousarray(outline[::4, ::4])
     for blob in find_blobs(coarse, max(1, int(CLOSE_UP_SHARE * coarse.size))):
-        box = blob[None, :4] * 4 * FINE_STRIDE
+        box = blob[None, :4] * 4 * heads.FINE_STRIDE
         sure = rows[rows[:, boxes.SCORE] > SURE_SCORE]
         if blob[5] > 0.85 and intersections(box, sure).sum() < 0.4 * areas(box)[0]:
             roles = np.arange(len(ROLES)) == PLAYER_ROLE

@@ -82,4 +82,6 @@ class Roles:
         is_odd = winners == NEITHER
         seen["label"][~is_odd] = np.where(winners < 0, Label.PERSON, Label.TEAM_A + winners)[~is_odd]
         if is_odd.any():
-            seen["label"][is_odd] = self._officials.labels(seen[is_odd], seen[~is_odd & (winners >= 0)], goal, elapsed_s)
+            seen["label"][is_odd] = self._officials.labels(
+                seen[is_odd], seen[~is_odd & (winners >= 0)], goal, elapsed_s
+            )

@@ -23,6 +23,7 @@ class Motion:
     is_cut: bool
     elapsed_s: float
     luma: np.ndarray  # at the logits' size
+    fine_luma: np.ndarray  # at twice that
 
     @property
     def zoom(self) -> float:
@@ -95,7 +96,7 @@ class Camera:
         last, now = self._last, self._glimpse(frame)
         self._last = now
         if last is None:
-            return Motion(np.eye(2, 3), True, 0.0, now.quarter)
+            return Motion(np.eye(2, 3), True, 0.0, now.quarter, now.half)
         matrix, agreement = _similarity(last.half, now.half)
         detail = _unlikeness(last.quarter, now.quarter, matrix / (1, 1, 2))
         colour = float((cv2.absdiff(last.colours, now.colours) @ (0.5, 1, 1)).mean())
@@ -110,4 +111,5 @@ class Camera:
         # Quick to rise and slow to fall, so that a whip pan or a repeated frame starts no run of cuts.
         self._usual_detail = max(detail, 0.7 * self._usual_detail + 0.3 * detail)
         self._usual_colour = max(colour, 0.7 * self._usual_colour + 0.3 * colour)
-        return Motion(np.eye(2, 3) if is_cut else matrix * (1, 1, 2), is_cut, now.time_s - last.time_s, now.quarter)
+        matrix = np.eye(2, 3) if is_cut else matrix * (1, 1, 2)
+        return Motion(matrix, is_cut, now.time_s - last.time_s, now.quarter, now.half)

@@ -1,4 +1,4 @@
-"""Keeps the background steady. People and the ball are never averaged, so they leave no trails."""
+"""Steadies the background classes by averaging their scores along the camera's motion."""
 
 import math
 

@@ -1,0 +1,76 @@
+"""Compares rtseg's people tracker with ByteTrack on the same detections. Needs the eval extra and `trackers`.
+
+python benchmarks/compare_trackers.py MOT_SEQUENCE
+"""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import supervision
+from trackers import ByteTrackTracker
+
+from rtseg import Label
+from rtseg.backends.choice import open_engine
+from rtseg.backends.engine import Shapes
+from rtseg.evaluation.labels import read_clips
+from rtseg.metrics.reference import hota
+from rtseg.model import load_model
+from rtseg.objects.people import find_people
+from rtseg.objects.tracker import PeopleTracker
+from rtseg.temporal.camera import Camera
+from rtseg.video.source import Source
+
+
+def ours(size):
+    tracker = PeopleTracker(size)
+
+    def update(people, motion):
+        tracker.update(people, motion)
+        tracks = tracker.tracks[tracker.reported()]
+        return tracks["id"], tracks["box"]
+
+    return update
+
+
+def byte_track(**settings):
+    tracker = ByteTrackTracker(**settings)
+
+    def update(people, _):
+        found = tracker.update(supervision.Detections(people["box"].copy(), confidence=people["score"].copy()))
+        return found.tracker_id[found.tracker_id >= 0], found.xyxy[found.tracker_id >= 0]
+
+    return update
+
+
+def main(path):
+    (clip,), model = read_clips(path), load_model("soccer")
+    source = Source(clip.video)
+    size = model.input_size_for(source.size)
+    engine, camera = open_engine(model, Shapes(source.size, size, source.luma_shares), "auto", "auto"), Camera(size)
+    frames = []
+    for frame in source.frames():
+        outputs = engine.infer(frame)
+        ground = outputs.background[..., Label.GROUND] == 0
+        frames.append((find_people(outputs, ground, model.priors), camera.update(frame)))
+    truth = [(f.ids[f.labels != Label.BALL], f.boxes[f.labels != Label.BALL]) for f in clip.frames.values()]
+    rate, scale = float(source.rate), np.tile(np.divide(source.size, size), 2)
+    trackers = {
+        "rtseg": ours(size),
+        "ByteTrack, defaults": byte_track(frame_rate=rate),
+        "ByteTrack, 3 s buffer, rtseg's threshold": byte_track(
+            frame_rate=rate, lost_track_buffer=90, high_conf_det_threshold=0.5
+        ),
+    }
+    print("| tracker | HOTA | DetA | AssA | ms a frame |\n|---|---|---|---|---|")
+    for name, update in trackers.items():
+        started = time.perf_counter()
+        found = [update(*frame) for frame in frames]
+        milliseconds = 1000 * (time.perf_counter() - started) / len(frames)
+        scores = hota(truth, [(ids, boxes * scale) for ids, boxes in found])
+        print(f"| {name} | {' | '.join(f'{value:.1f}' for value in scores.values())} | {milliseconds:.2f} |")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
