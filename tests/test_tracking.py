@@ -91,3 +91,11 @@ def test_a_hidden_ball_is_predicted_briefly_and_then_dropped():
 def test_scattered_weak_candidates_are_no_ball():
     rng = np.random.default_rng(0)
     assert not any(follow_ball([[(*rng.uniform(0, 540, 2), rng.uniform(0.03, 0.2))] * 3 for _ in range(100)]))
+
+
+def test_a_dot_in_a_score_graphic_is_no_ball_even_during_a_pan():
+    tracker, crowd = BallTracker(SIZE), np.zeros_like(GRASS)
+    for step in range(60):
+        tracker.predict(motion((9, 0), is_cut=step == 0))
+        found = tracker.update(np.array([[80, 40, 6, 6, 0.6]]), np.array([[290, 235, 310, 285]]), crowd, 0.04)
+        assert found is None or step < 25

@@ -1,6 +1,7 @@
 """The CPU backend."""
 
 import threading
+from fractions import Fraction
 from functools import cache
 
 import numpy as np
@@ -72,6 +73,10 @@ class OpenVinoEngine:
         except RuntimeError:
             raise UsageError(f"{path}: missing, or not a graph that OpenVINO can load") from None
         self._local = threading.local()
+        # OpenVINO's bindings can deadlock if two threads make the process's first call together.
+        blank = np.zeros((2, 2), np.uint8)
+        self.infer(Frame(0, Fraction(0), (blank, blank, blank), shapes.luma_shares))
+        del self._local.request
 
     def infer(self, frame: Frame) -> Outputs:
         if not hasattr(self._local, "request"):

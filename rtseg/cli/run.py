@@ -33,9 +33,10 @@ def open_pipeline(source: Source, options: Namespace) -> Pipeline:
 
 @contextmanager
 def _catching_interrupts(*events: threading.Event) -> Iterator[None]:
-    """Ctrl-C takes effect between frames, so that every file ends on the same one."""
+    """Ctrl-C takes effect between frames, so that every file ends on the same one. A second one kills."""
 
-    def note(*_: object) -> None:
+    def note(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
         for event in events:
             event.set()
 

@@ -13,6 +13,7 @@ MIN_PROBABILITY = 0.03
 MAX_CANDIDATES = 6
 # The second look: the network runs again on a small square, enlarged from the frame's own pixels.
 LOOK_SIZE, LOOK_ZOOM = 96, 2
+SURER_LOOK = 0.85  # the weight of whichever look is surer: each misses balls that the other sees
 MIN_DIAMETER = 4.0
 
 
@@ -80,6 +81,7 @@ def look_closer(engine: Engine, frame: Frame, whole: Shapes, place: np.ndarray, 
     first_look, kept = candidates[within], candidates[~within]
     close = close[np.linalg.norm(close[:, None, :2] - kept[:, :2], axis=2).min(1, initial=np.inf) > 3 * STRIDE]
     same = np.linalg.norm(close[:, None, :2] - first_look[:, :2], axis=2) < 1.5 * STRIDE
-    close[:, PROBABILITY] = 0.6 * close[:, PROBABILITY] + 0.4 * (same * first_look[:, PROBABILITY]).max(1, initial=0)
-    unconfirmed = first_look[~same.any(0)] * (1, 1, 1, 1, 0.4)
+    both = np.c_[close[:, PROBABILITY], (same * first_look[:, PROBABILITY]).max(1, initial=0)]
+    close[:, PROBABILITY] = SURER_LOOK * both.max(1) + (1 - SURER_LOOK) * both.min(1)
+    unconfirmed = first_look[~same.any(0)] * (1, 1, 1, 1, SURER_LOOK)
     return np.vstack([kept, close, unconfirmed])

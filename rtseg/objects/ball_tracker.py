@@ -17,10 +17,12 @@ FRAME_S = 0.04
 EVEN_PROBABILITY = 0.3  # a candidate this likely neither helps nor harms its path
 TOP_PROBABILITY = 0.9
 BIRTH_COST, KICK_COST, MISS_COST = 1.5, 1.0, 0.7
-AIR_COST = 0.3
+FLIGHT_BONUS = 1.3
+FLIGHT_SPEED = 3.0  # body heights a second
 # Old evidence fades by this factor, which bounds how long a wrong path can outlive it.
 FADING = 0.88
 TOP_SPEED = 24.0  # body heights a second: about 150 km/h
+GRAPHIC_DRIFT = 0.4
 COAST_S = 0.5
 MAX_PATHS = 8
 
@@ -29,6 +31,7 @@ MAX_PATHS = 8
 class Path:
     position: np.ndarray
     velocity: np.ndarray  # over the pitch: the camera's motion is removed
+    seen_at: np.ndarray  # on the screen
     size: np.ndarray
     probability: float
     score: float
@@ -86,7 +89,7 @@ class BallTracker:
         """The best path that ends at this candidate."""
         position, size, probability = candidate[:2], candidate[2:4], float(candidate[4])
         nearest = _nearest_person(position, people)
-        best = Path(position, np.zeros(2), size, probability, -BIRTH_COST)
+        best = Path(position, np.zeros(2), position, size, probability, -BIRTH_COST)
         for path in self._paths:
             gap_s = max(path.unseen_s, 1e-3)
             error = position - path.position
@@ -97,16 +100,21 @@ class BallTracker:
             kicked = 2 * (distance / (TOP_SPEED * body * min(gap_s, 0.25))) ** 2
             kicked += KICK_COST * (0.3 if path.sightings == 1 else 1 if nearest < 1.5 else 2)
             score = path.score - min(rolled, kicked)
+            # During a pan, a dot in a score graphic seems to fly over the pitch.
+            is_graphic = math.dist(position, path.seen_at) < GRAPHIC_DRIFT
+            is_fast = path.sightings > 2 and math.hypot(*path.velocity) > FLIGHT_SPEED * body and not is_graphic
+            if is_fast and rolled < 1 and nearest > 0.7:  # away from people, only the ball holds such a course
+                score += FLIGHT_BONUS * frames
             if score > best.score:
                 velocity = path.velocity + error / gap_s * (0.6 if rolled < kicked and path.sightings > 1 else 1)
-                is_idle = nearest > 2 and math.hypot(*velocity) < 0.7 * body
+                is_idle = nearest > 2 and (is_graphic or math.hypot(*velocity) < 0.7 * body)
                 idle_s = path.idle_s + gap_s if is_idle else path.idle_s * 0.7
-                best = Path(position, velocity, size, probability, score, 0.0, idle_s, path.sightings + 1)
+                best = Path(position, velocity, position, size, probability, score, 0.0, idle_s, path.sightings + 1)
         gain = _logit(min(max(probability, 0.02), TOP_PROBABILITY)) - _logit(EVEN_PROBABILITY)
         x, y = (position // STRIDE).astype(int)
         is_over_pitch = ground[max(0, y - 1) : y + 2, max(0, x - 1) : x + 2].any()
         # A spot or a spare ball lies idle for good. So may a dead ball, which must then be seen clearly.
-        gain -= min(best.idle_s * 2, 1.3) + (0 if is_over_pitch else AIR_COST + min(best.idle_s * 4, 2))
+        gain -= min(best.idle_s * 2, 1.3) + (0 if is_over_pitch else min(best.idle_s * 4, 2))
         return replace(best, score=best.score + gain * frames)
 
 
