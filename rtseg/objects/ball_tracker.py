@@ -89,7 +89,9 @@ class BallTracker:
         """The best path that ends at this candidate."""
         position, size, probability = candidate[:2], candidate[2:4], float(candidate[4])
         nearest = _nearest_person(position, people)
-        best = Path(position, np.zeros(2), position, size, probability, -BIRTH_COST)
+        x, y = (position // STRIDE).astype(int)
+        is_over_pitch = ground[max(0, y - 1) : y + 2, max(0, x - 1) : x + 2].any()
+        best = Path(position, np.zeros(2), position, size, probability, -BIRTH_COST * (1 if is_over_pitch else 2))
         for path in self._paths:
             gap_s = max(path.unseen_s, 1e-3)
             error = position - path.position
@@ -111,10 +113,8 @@ class BallTracker:
                 idle_s = path.idle_s + gap_s if is_idle else path.idle_s * 0.7
                 best = Path(position, velocity, position, size, probability, score, 0.0, idle_s, path.sightings + 1)
         gain = _logit(min(max(probability, 0.02), TOP_PROBABILITY)) - _logit(EVEN_PROBABILITY)
-        x, y = (position // STRIDE).astype(int)
-        is_over_pitch = ground[max(0, y - 1) : y + 2, max(0, x - 1) : x + 2].any()
         # A spot or a spare ball lies idle for good. So may a dead ball, which must then be seen clearly.
-        gain -= min(best.idle_s * 2, 1.3) + (0 if is_over_pitch else min(best.idle_s * 4, 2))
+        gain -= min(best.idle_s * 2, 1.3) if is_over_pitch else min(best.idle_s * 50, 3.5)
         return replace(best, score=best.score + gain * frames)
 
 

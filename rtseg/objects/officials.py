@@ -9,7 +9,8 @@ from rtseg.objects.tracker import centres, heights
 
 SAME_KIT = 0.35
 KIT_MEMORY_S = 2.0
-NEAR_GOAL = 1.8  # body heights
+NEAR_GOAL = 2.0  # body heights
+STRAY_GOAL_POINTS = 3
 CONVINCING = 0.6
 REMEMBERED_KEEPERS = 4  # each looks different from near and far
 
@@ -32,7 +33,9 @@ class Officials:
         offsets = centres(players["box"])[:, 0] - places[:, :1]
         beyond = np.minimum((offsets < 0).sum(1), (offsets > 0).sum(1))
         is_among_players, is_last = beyond >= 2, (beyond == 0) & (len(players) >= 3)
-        to_goal = np.linalg.norm(goal - places[:, None], axis=2).min(1, initial=np.inf) / heights(odd["box"])
+        # A corner flag or a bit of line passes for a few points of goal, so the nearest few do not count.
+        to_points = np.sort(np.linalg.norm(goal - places[:, None], axis=2), 1)[:, STRAY_GOAL_POINTS:]
+        to_goal = to_points.min(1, initial=np.inf) / heights(odd["box"])
         near_goal = np.clip(2 - to_goal / NEAR_GOAL, 0, 1)
 
         referee = 3 * (roles[:, REFEREE_ROLE] - 0.25) + 1.0 * (odd["label"] == Label.REFEREE)
@@ -41,8 +44,8 @@ class Officials:
         else:
             referee += np.clip(4 * (0.65 - np.linalg.norm(odd["kit"] - self._referee_kit, axis=1)), -0.7, 2)
         keeper = 2 * near_goal + 1.0 * is_last - 1.0 * is_among_players + 2 * roles[:, KEEPER_ROLE]
-        keeper += 1.2 * np.isin(odd["label"], KEEPERS)
-        keeper += [1.0 * any(known.seen_s > 1 for known in self._wearing(kit)) for kit in odd["kit"]]
+        keeper += 0.9 * np.isin(odd["label"], KEEPERS)
+        keeper += [0.8 * any(known.seen_s > 1 for known in self._wearing(kit)) for kit in odd["kit"]]
 
         labels = np.where(referee > CONVINCING, Label.REFEREE, Label.PERSON)
         # A goal has one keeper. Of two candidates at the same end, the other is a steward or a referee.
