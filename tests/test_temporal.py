@@ -77,7 +77,7 @@ def test_a_cut_forgets_at_once_and_a_lasting_change_wins_within_half_a_second():
 
 def runner(x):
     """A picture of somebody at `x`, and their logits."""
-    rows, columns = np.mgrid[:60, :120]
+    rows, columns = np.mgrid[:120, :120]
     logits = np.clip(3 * (8 - np.hypot(2 * (columns - x), rows - 30) / 2), -9, 9).astype(np.float32)
     return (110 + 10 * logits).astype(np.uint8), logits
 

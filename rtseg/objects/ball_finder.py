@@ -13,7 +13,7 @@ MIN_PROBABILITY = 0.03
 MAX_CANDIDATES = 6
 # The second look: the network runs again on a small square, enlarged from the frame's own pixels.
 LOOK_SIZE, LOOK_ZOOM = 96, 2
-SURER_LOOK = 0.85  # the weight of whichever look is surer: each misses balls that the other sees
+SURER_LOOK = 0.75  # the weight of whichever look is surer: each misses balls that the other sees
 MIN_DIAMETER = 4.0
 
 

@@ -14,7 +14,7 @@ from rtseg.temporal.camera import Motion
 
 # Scores are log-odds against there being no ball, earned for each frame of this length.
 FRAME_S = 0.04
-EVEN_PROBABILITY = 0.3  # a candidate this likely neither helps nor harms its path
+EVEN_PROBABILITY = 0.33  # a candidate this likely neither helps nor harms its path
 TOP_PROBABILITY = 0.9
 BIRTH_COST, KICK_COST, MISS_COST = 1.5, 1.0, 0.7
 FLIGHT_BONUS = 1.3

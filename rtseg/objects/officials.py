@@ -35,7 +35,9 @@ class Officials:
         is_among_players, is_last = beyond >= 2, (beyond == 0) & (len(players) >= 3)
         # A corner flag or a bit of line passes for a few points of goal, so the nearest few do not count.
         to_points = np.sort(np.linalg.norm(goal - places[:, None], axis=2), 1)[:, STRAY_GOAL_POINTS:]
-        to_goal = to_points.min(1, initial=np.inf) / heights(odd["box"])
+        # Somebody far taller than the players is near the camera, whatever is behind them.
+        is_in_scale = heights(odd["box"]) < 2 * np.median(heights(players["box"])) if len(players) else True
+        to_goal = np.where(is_in_scale, to_points.min(1, initial=np.inf) / heights(odd["box"]), np.inf)
         near_goal = np.clip(2 - to_goal / NEAR_GOAL, 0, 1)
 
         referee = 3 * (roles[:, REFEREE_ROLE] - 0.25) + 1.0 * (odd["label"] == Label.REFEREE)

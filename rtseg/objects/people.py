@@ -24,7 +24,7 @@ DETECTION = np.dtype(
 )
 SURE_SCORE = 0.5
 BUST_TO_HEIGHT = 2.4  # a whole body's height, in widths of its upper half
-CLOSE_UP_SHARE = 0.02  # of the frame's area
+CLOSE_UP_SHARE, PORTRAIT_SHARE = 0.02, 0.1  # of the frame's area
 
 
 def _with_close_ups(rows: np.ndarray, outline: np.ndarray) -> np.ndarray:
@@ -33,6 +33,8 @@ def _with_close_ups(rows: np.ndarray, outline: np.ndarray) -> np.ndarray:
     for blob in find_blobs(coarse, max(1, int(CLOSE_UP_SHARE * coarse.size))):
         box = blob[None, :4] * 4 * heads.FINE_STRIDE
         sure = rows[rows[:, boxes.SCORE] > SURE_SCORE]
+        if blob[4] > PORTRAIT_SHARE * coarse.size:  # so near that a short box is only a chest or a hand
+            sure = sure[sure[:, 3] - sure[:, 1] > 0.85 * (box[0, 3] - box[0, 1])]
         if blob[5] > 0.85 and intersections(box, sure).sum() < 0.4 * areas(box)[0]:
             roles = np.arange(len(ROLES)) == PLAYER_ROLE
             outside = intersections(box, rows)[0] < 0.7 * areas(rows)

@@ -64,7 +64,7 @@ class Roles:
         along = np.clip((mean * axes).sum(1), -0.75 * gap, 0.75 * gap)
         distance = np.linalg.norm(mean - along[:, None] * axes, axis=1)
         # A near camera sees purer colours than the distant one that the kits were learned from.
-        distance /= np.clip(heights(seen["box"]) / self._usual_height, 1, 4) ** 0.5
+        distance /= np.clip(heights(seen["box"]) / self._usual_height, 1, 4) ** 0.75
         oddness = np.log(distance / (0.17 + 1.3 * max(self.teams.radius, 0.12)) + 1e-6)
         official = np.clip(seen["roles"][:, REFEREE_ROLE] + seen["roles"][:, KEEPER_ROLE], 0.03, 0.97)
         neither = _logistic(ODD_WEIGHT * oddness + ROLE_WEIGHT * np.log(official / (1 - official)) + ODD_BIAS)

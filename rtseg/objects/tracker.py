@@ -26,10 +26,10 @@ TRACK = np.dtype(
     ]
 )
 
-CENTRE_NOISE = 0.07  # of a detection, in body heights
-ACCELERATION = 0.7  # variance gained by the velocity each second
+CENTRE_NOISE = 0.06  # of a detection, in body heights
+ACCELERATION = 1.2  # variance gained by the velocity each second
 SIZE_NOISE = 0.12
-KIT_NOISE = 0.18
+KIT_NOISE = 0.16
 MATCH_LIMIT, WEAK_MATCH_LIMIT = 11.0, 4.0
 CONFIRMING_EVIDENCE, AT_ONCE_SCORE = 1.5, 0.7
 COAST_S = 0.22  # a hidden person is reported as predicted for this long

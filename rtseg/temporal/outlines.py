@@ -14,6 +14,8 @@ WINDOW, LEVELS = 8, 1
 MEMORY_S = 0.09
 # The past moves a logit by at most this much, so it can nudge an edge but never leave a ghost.
 MAX_NUDGE = 2.5
+# In a close-up, bodies move further than the flow's window sees, and wrong flow would tear the outline.
+CLOSE_UP_SHARE = 0.08
 _SURE = 8.0
 
 
@@ -65,7 +67,7 @@ class OutlineSmoother:
     def update(self, logits: np.ndarray, motion: Motion) -> np.ndarray:
         """Smooth an engine's person `logits` in place, and return them."""
         centres = edge_blocks(logits)
-        if len(centres) and not motion.is_cut:
+        if len(centres) and not motion.is_cut and (logits[::BLOCK, ::BLOCK] > 0).mean() < CLOSE_UP_SHARE:
             back = cv2.invertAffineTransform(motion.at_stride(FINE_STRIDE)).astype(np.float32)
             origins, found, _ = cv2.calcOpticalFlowPyrLK(
                 motion.fine_luma,
