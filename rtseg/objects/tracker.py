@@ -35,6 +35,10 @@ CONFIRMING_EVIDENCE, AT_ONCE_SCORE = 1.5, 0.7
 COAST_S = 0.22  # a hidden person is reported as predicted for this long
 FOLLOW_S = 1.2  # after this they are lost, and only a confirmed newcomer can be them
 REMEMBER_S = 15.0
+LOST_SPEED, RETURN_LIMIT = 1.3, 6.5  # body heights a second
+# The pitch is foreshortened, so people move less up the picture than across it. Over one frame a
+# box's own jitter hides most of that.
+STEP_DEPTH_WEIGHT, RUN_DEPTH_WEIGHT = 2.0, 9.0
 KIT_MEMORY_S = 1.5
 MIN_FOOTING = 0.5
 MIN_TRUST = 0.3
@@ -52,18 +56,19 @@ def _kit_costs(tracks: np.ndarray, people: np.ndarray) -> np.ndarray:
     return np.minimum(((tracks["kit"][:, None] - people["kit"]) ** 2).sum(2) / (2 * KIT_NOISE**2), 8)
 
 
-def _squared_gaps(tracks: np.ndarray, people: np.ndarray) -> np.ndarray:
+def _squared_gaps(tracks: np.ndarray, people: np.ndarray, depth_weight: float) -> np.ndarray:
     """In body heights."""
     gaps = centres(tracks["box"])[:, None] - centres(people["box"])
-    # The pitch is foreshortened, so people move less up the picture than across it.
-    return (gaps[..., 0] ** 2 + 2 * gaps[..., 1] ** 2) / heights(tracks["box"])[:, None] ** 2
+    return (gaps[..., 0] ** 2 + depth_weight * gaps[..., 1] ** 2) / heights(tracks["box"])[:, None] ** 2
 
 
 def _costs(tracks: np.ndarray, people: np.ndarray) -> np.ndarray:
     """About the negative log-likelihood of each pairing."""
     variance = (tracks["spread"][:, :1] + CENTRE_NOISE**2) * (1 + 2 * (1 - people["clarity"]))
     # Heavy-tailed, because a box jumps when a limb stretches or a neighbour covers it.
-    place = 4 * np.log1p(_squared_gaps(tracks, people) / variance / 6) + np.log(variance / CENTRE_NOISE**2)
+    place = 4 * np.log1p(_squared_gaps(tracks, people, STEP_DEPTH_WEIGHT) / variance / 6) + np.log(
+        variance / CENTRE_NOISE**2
+    )
     size = 2 * np.log1p((np.log(heights(tracks["box"])[:, None] / heights(people["box"])) / SIZE_NOISE) ** 2 / 4)
     kit = _kit_costs(tracks, people) * (0.25 + 0.4 * people["clarity"])
     return place + size + kit + 1.5 * (tracks["id"] == 0)[:, None]
@@ -155,9 +160,9 @@ class PeopleTracker:
         if not len(fresh):
             return
         lost = np.flatnonzero((tracks["id"] > 0) & (tracks["unseen_s"] > 0))
-        variance = ((0.3 + 0.8 * tracks["unseen_s"][lost]) ** 2)[:, None]
-        place = _squared_gaps(tracks[lost], tracks[fresh]) / variance / 2 + 0.5 * np.log1p(variance)
-        rows, columns = match(place + 0.6 * _kit_costs(tracks[lost], tracks[fresh]), 5.5)
+        variance = ((0.3 + LOST_SPEED * tracks["unseen_s"][lost]) ** 2)[:, None]
+        place = _squared_gaps(tracks[lost], tracks[fresh], RUN_DEPTH_WEIGHT) / variance / 2 + 0.5 * np.log1p(variance)
+        rows, columns = match(place + 0.6 * _kit_costs(tracks[lost], tracks[fresh]), RETURN_LIMIT)
         for field in ("id", "kit", "kit_weight", "roles", "votes", "label", "seen_s"):
             tracks[field][fresh[columns]] = tracks[field][lost[rows]]
         for index in np.delete(fresh, columns):
