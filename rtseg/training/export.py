@@ -18,7 +18,7 @@ from rtseg.training.network import LeanUnetPlusPlus
 from rtseg.training.recipe import Recipe
 
 OPSET = 17  # the newest that every JetPack's TensorRT reads
-CALIBRATION_CROPS, CALIBRATION_SIZE = 200, (512, 384)
+CALIBRATION_CROPS, CALIBRATION_SIZE = 100, (512, 384)
 
 
 def _float_graph(network: LeanUnetPlusPlus, path: Path) -> onnx.ModelProto:
@@ -51,7 +51,11 @@ def _quantised(graph: onnx.ModelProto, pictures: list[np.ndarray]) -> onnx.Model
     import nncf
 
     dataset = nncf.Dataset([{heads.INPUT_NAME: picture[None]} for picture in pictures])
-    return nncf.quantize(graph, dataset, subset_size=len(pictures), target_device=nncf.TargetDevice.CPU)
+    # The last convolutions cost little, and in floating point they keep the scores closest to FP32's.
+    last = nncf.IgnoredScope(patterns=[".*head.*Conv", ".*predict.*Conv"])
+    return nncf.quantize(
+        graph, dataset, subset_size=len(pictures), target_device=nncf.TargetDevice.CPU, ignored_scope=last
+    )
 
 
 def export(network: LeanUnetPlusPlus, recipe: Recipe, crops: Crops, folder: Path) -> None:
