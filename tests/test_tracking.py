@@ -94,8 +94,13 @@ def test_scattered_weak_candidates_are_no_ball():
 
 
 def test_a_dot_in_a_score_graphic_is_no_ball_even_during_a_pan():
-    tracker, crowd = BallTracker(SIZE), np.zeros_like(GRASS)
+    tracker, ground = BallTracker(SIZE), GRASS.copy()
+    ground[:30] = False
     for step in range(60):
         tracker.predict(motion((9, 0), is_cut=step == 0))
-        found = tracker.update(np.array([[80, 40, 6, 6, 0.6]]), np.array([[290, 235, 310, 285]]), crowd, 0.04)
+        found = tracker.update(np.array([[80, 40, 6, 6, 0.6]]), np.array([[290, 235, 310, 285]]), ground, 0.04)
         assert found is None or step < 25
+
+
+def test_no_ball_is_picked_up_with_no_pitch_in_view():
+    assert BallTracker(SIZE).update(np.array([[80, 40, 6, 6, 0.95]]), np.zeros((0, 4)), ~GRASS, 0.0) is None

@@ -25,6 +25,7 @@ TOP_SPEED = 24.0  # body heights a second: about 150 km/h
 GRAPHIC_DRIFT = 0.4
 COAST_S = 0.5
 MAX_PATHS = 8
+MIN_PITCH_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,8 @@ class BallTracker:
         """The ball, if there is one. `people` holds boxes, and `ground` marks cells."""
         body = float(np.median(heights(people))) if len(people) else min(self._size) / 8
         frames = min(elapsed_s / FRAME_S, 3) or 2.0  # a lone picture has only this frame to go by
+        if not self._paths and ground.mean() < MIN_PITCH_SHARE:  # a round blur in the crowd behind a face
+            return None
         paths = [self._extend(candidate, people, ground, body, frames) for candidate in candidates]
         for path in self._paths:
             # A ball goes out of sight easily behind a player, and seldom on open grass.
