@@ -50,8 +50,8 @@ def main(options: Namespace) -> int:
         if not path.exists():
             raise UsageError(f"{path}: no such file or folder")
     if options.report:
-        inputs = [file for path in options.paths for file in (path, path.with_suffix(".json"), *path.glob("*.json"))]
-        check_writable(options.report, options.overwrite, inputs)
+        videos = [file for path in options.paths for file in ([path] if path.is_file() else path.glob("*.mp4"))]
+        check_writable(options.report, options.overwrite, videos + [video.with_suffix(".json") for video in videos])
     sets = {}
     for path in options.paths:
         with console.status("scoring"):
