@@ -35,7 +35,12 @@ def test_smoothing_cuts_flicker(cli, data):
 
 
 @pytest.mark.parametrize(
-    ("name", "cuts"), [("brighton_cuts_1280x574", [157, 208, 256]), ("krasnodar-olympiacos_1920x1080", [17, 208])]
+    ("name", "cuts"),
+    [
+        ("brighton_cuts_1280x574", [157, 208, 256]),
+        ("krasnodar-olympiacos_1920x1080", [17, 208]),
+        ("amateur-indoor_portrait_540x960", []),
+    ],
 )
 def test_cuts_are_found_and_the_teams_do_not_swap(data, name, cuts):
     shots, redder_team = [], set()

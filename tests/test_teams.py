@@ -16,6 +16,7 @@ from rtseg.outputs.palette import Palette
 def squad(rng, *kits):
     players = np.zeros(len(kits), TRACK)
     players["kit"] = np.array(kits)[:, None] + rng.normal(0, 0.03, players["kit"].shape)
+    players["shirt"] = 100 + 150 * players["kit"][:, :3]
     return players
 
 

@@ -5,13 +5,12 @@ import numpy as np
 from rtseg.classes import KEEPER_ROLE, KEEPERS, REFEREE_ROLE, TEAMS, Label
 from rtseg.objects.kits import KIT_SIZE, SHIRT_SIZE
 from rtseg.objects.officials import Officials
-from rtseg.objects.team_kits import Colour, TeamKits
+from rtseg.objects.team_kits import WIDE_VIEW_PLAYERS, Colour, TeamKits
 from rtseg.objects.tracker import heights
 from rtseg.temporal.camera import Motion
 
 LEARNING_INTERVAL_S = 0.4
 VOTE_MEMORY_S = 1.2
-WIDE_VIEW_PLAYERS = 5
 NEITHER = 2
 ODD_WEIGHT, ROLE_WEIGHT, ODD_BIAS = 4.0, 0.8, 0.7
 

@@ -10,6 +10,8 @@ Colour = tuple[int, int, int]
 RECENT_SAMPLES, LASTING_SAMPLES = 160, 160
 TEAM_RADIUS = 0.4  # a kit further than this from both teams does not pull at either
 MIN_SEPARATION = 0.22
+MIN_SHIRT_DIFFERENCE, FEW_PLAYERS_SHIRT_DIFFERENCE = 20, 70  # RGB distance
+WIDE_VIEW_PLAYERS = 5
 # Once the kits have been learned from this many samples, they are adjusted but never replaced.
 SETTLED_SAMPLES = 1500
 
@@ -58,6 +60,10 @@ class TeamKits:
             centres = means[:, :KIT_SIZE]
         radius = float(np.median(distances.min(1)))
         if np.linalg.norm(centres[0] - centres[1]) < max(MIN_SEPARATION, 2.2 * radius):
+            return
+        least = MIN_SHIRT_DIFFERENCE if len(players) >= WIDE_VIEW_PLAYERS else FEW_PLAYERS_SHIRT_DIFFERENCE
+        # Opponents never wear the same shirt. Two team-mates in different light can still look far apart.
+        if np.linalg.norm(means[0, KIT_SIZE:] - means[1, KIT_SIZE:]) < least:
             return
         if self._is_swapped(centres, means[:, KIT_SIZE:]):
             means = means[::-1]
