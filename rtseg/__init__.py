@@ -14,7 +14,7 @@ from rtseg.classes import Label
 from rtseg.errors import RtsegError, UsageError
 
 if TYPE_CHECKING:
-    from rtseg.pipeline import segment
+    from rtseg.pipeline.api import segment
     from rtseg.results import Result, Team, TrackedObject
 
 __version__ = "0.1.0"
@@ -25,4 +25,4 @@ def __getattr__(name: str) -> object:
     # Loaded on first use, so that `rtseg --help` does not wait for numba and FFmpeg.
     if name not in __all__:
         raise AttributeError(f"module 'rtseg' has no attribute {name!r}")
-    return getattr(import_module("rtseg.pipeline" if name == "segment" else "rtseg.results"), name)
+    return getattr(import_module("rtseg.pipeline.api" if name == "segment" else "rtseg.results"), name)

@@ -17,6 +17,7 @@ class Label(IntEnum):
     GOALKEEPER_A = 8
     GOALKEEPER_B = 9
     PERSON = 10
+    UNKNOWN = 11
 
     def __str__(self) -> str:
         return self.name.lower()
@@ -30,4 +31,5 @@ KEEPERS = (Label.GOALKEEPER_A, Label.GOALKEEPER_B)
 ROLES = ("referee", "player", "goalkeeper")
 REFEREE_ROLE, PLAYER_ROLE, KEEPER_ROLE = range(3)
 NETWORK_CLASSES = ("ground", "audience", "advertisement", "goal_bar", "ball", *ROLES)
+SCENERY = (*NETWORK_CLASSES[:BACKGROUND_COUNT], "background")  # never objects, in any model
 FIRST_ROLE_CHANNEL = NETWORK_CLASSES.index(ROLES[0])

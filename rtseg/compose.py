@@ -5,7 +5,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from rtseg.classes import BACKGROUND_COUNT, Label
+from rtseg.classes import Label
 from rtseg.jit import kernel
 from rtseg.objects.blobs import claim_pixels
 from rtseg.results import TrackedObject
@@ -26,12 +26,12 @@ def _spans(cells: int, pixels: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def paint_background(scores: np.ndarray, height: int, width: int) -> np.ndarray:
+def paint_classes(scores: np.ndarray, height: int, width: int) -> np.ndarray:
     """The best class at each pixel under bilinear interpolation, which only boundaries need."""
-    rows, columns = scores.shape[:2]
+    rows, columns, classes = scores.shape
     winners = np.zeros((rows, columns), np.uint8)
     for row, column in np.ndindex(rows, columns):
-        for index in range(1, BACKGROUND_COUNT):
+        for index in range(1, classes):
             if scores[row, column, index] > scores[row, column, winners[row, column]]:
                 winners[row, column] = index
     (tops, downs), (lefts, rights) = _spans(rows, height), _spans(columns, width)
@@ -51,7 +51,7 @@ def paint_background(scores: np.ndarray, height: int, width: int) -> np.ndarray:
             for y in range(tops[row], tops[row + 1]):
                 for x in range(lefts[column], lefts[column + 1]):
                     best = -1e9
-                    for index in range(BACKGROUND_COUNT):
+                    for index in range(classes):
                         score = _mix(scores[row, column, index], scores[row, column + 1, index], rights[x])
                         below = _mix(scores[row + 1, column, index], scores[row + 1, column + 1, index], rights[x])
                         score = _mix(score, below, downs[y])
@@ -91,7 +91,7 @@ def compose_mask(
     size: tuple[int, int], background: np.ndarray, outline: np.ndarray, people: np.ndarray, ball: TrackedObject | None
 ) -> np.ndarray:
     """`people` are tracks. A predicted ball is hidden, so it is not in the mask."""
-    mask = paint_background(background, size[1], size[0])
+    mask = paint_classes(background, size[1], size[0])
     owners = claim_pixels(np.ascontiguousarray(people["box"]), *outline.shape)
     paint_people(mask, outline, owners, np.ascontiguousarray(people["label"]))
     if ball and ball.state == "seen":

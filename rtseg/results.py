@@ -1,5 +1,6 @@
 """What the pipeline yields for each frame."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -8,23 +9,25 @@ import numpy as np
 from rtseg.classes import Label
 from rtseg.video.frame import Frame
 
+Colour = tuple[int, int, int]
+
 
 @dataclass(frozen=True)
 class TrackedObject:
-    """A person or the ball. The box is its top-left corner and size, in displayed pixels."""
+    """A person, the ball or another object. The box is its top-left corner and size, in displayed pixels."""
 
     track_id: int
-    label: Label
+    label: Label | int  # its mask index; a `Label` unless the model has its own classes
     x: float
     y: float
     w: float
     h: float
     confidence: float
     state: Literal["seen", "predicted"]
+    class_name: str = ""
 
-    @property
-    def class_name(self) -> str:
-        return str(self.label)
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "class_name", self.class_name or str(self.label))
 
     @property
     def box(self) -> tuple[float, float, float, float]:
@@ -39,7 +42,7 @@ class TrackedObject:
 @dataclass(frozen=True)
 class Team:
     name: str
-    colour: tuple[int, int, int] | None  # RGB: the pinned colour, else the shirt's once it is known
+    colour: Colour | None  # RGB: the pinned colour, else the shirt's once it is known
     is_pinned: bool = False
 
 
@@ -48,15 +51,19 @@ class Result:
     frame: int
     time_s: float
     shot: int
-    mask: np.ndarray = field(repr=False)  # (height, width) uint8: a `Label` for each displayed pixel
+    mask: np.ndarray = field(repr=False)  # (height, width) uint8: a key of `classes` for each displayed pixel
     objects: tuple[TrackedObject, ...]
     teams: tuple[Team, Team]
     camera: np.ndarray = field(repr=False)  # (2, 3): takes a point of the frame before to this one
     picture: Frame = field(repr=False)
+    classes: Mapping[int, str] = field(repr=False)
+    # Both are coarser than the mask, and span the same frame.
+    anomaly_scores: np.ndarray | None = field(default=None, repr=False)  # above 1 is past the threshold
+    logits: np.ndarray | None = field(default=None, repr=False)
 
     @property
     def ball(self) -> TrackedObject | None:
-        return next((found for found in self.objects if found.label == Label.BALL), None)
+        return next((found for found in self.objects if found.class_name == "ball"), None)
 
     def rgb(self) -> np.ndarray:
         """The frame itself, as (height, width, 3) uint8."""

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from rtseg.compose import paint_background, paint_people
+from rtseg.compose import paint_classes, paint_people
 from rtseg.geometry import box_iou
 from rtseg.objects import boxes
 from rtseg.objects.ball_finder import find_peaks
@@ -36,7 +36,7 @@ def test_the_background_is_the_argmax_of_interpolated_scores(rng):
     scores, (height, width) = hills(rng, 4), rng.integers(5, 300, 2).tolist()
     full = np.sort(resized := cv2.resize(scores, (width, height)), 2)
     is_clear = full[..., -1] - full[..., -2] > 1e-3
-    assert np.array_equal(paint_background(scores, height, width)[is_clear], resized.argmax(2)[is_clear])
+    assert np.array_equal(paint_classes(scores, height, width)[is_clear], resized.argmax(2)[is_clear])
 
 
 def test_people_are_painted_where_the_interpolated_outline_is_positive(rng):

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 
 from rtseg.backends.engine import Engine, Shapes
 from rtseg.errors import UsageError
-from rtseg.model import Model
+from rtseg.model import DESCRIPTION_FILE, Model
 
 BACKENDS = ("tensorrt", "cuda", "openvino")  # fastest first
 _GPU_PACKAGES = {"tensorrt": ("torch", "tensorrt", "onnx"), "cuda": ("torch", "segmentation_models_pytorch")}
@@ -52,11 +52,13 @@ def offer(backend: str) -> Offer:
     return Offer(_GPU_PRECISIONS[backend])
 
 
-def choices(backend: str, precision: str) -> list[tuple[str, str]]:
+def choices(backend: str, precision: str, has_int8: bool = True) -> list[tuple[str, str]]:
     """The backends and precisions that fit the request, best first. Never empty."""
     offers = {name: offer(name) for name in (BACKENDS if backend == "auto" else (backend,))}
+    if precision == "int8" and not has_int8:
+        raise UsageError("this model has no INT8 graph, which needs its training pictures; choose another --precision")
     fitting = [
-        (name, found.precisions[0] if precision == "auto" else precision)
+        (name, next(p for p in found.precisions if has_int8 or p != "int8") if precision == "auto" else precision)
         for name, found in offers.items()
         if found.precisions and precision in ("auto", *found.precisions)
     ]
@@ -74,10 +76,26 @@ def open_engine(model: Model, shapes: Shapes, backend: str, precision: str) -> E
         engine: Engine = import_module(f"rtseg.backends.{name}").open_engine(model, shapes, precision)
         return engine
 
-    *preferred, last = choices(backend, precision)
+    *preferred, last = choices(backend, precision, model.has_int8)
     for name, its_precision in preferred:
         try:
             return open_one(name, its_precision)
         except UsageError as error:
             log.warning("passing over the %s backend: %s", name, error)
     return open_one(*last)
+
+
+class Engines:
+    """Keeps the engines last opened, for sources that follow one another."""
+
+    KEPT = 4
+
+    def __init__(self) -> None:
+        self._open: dict[object, Engine] = {}
+
+    def open(self, model: Model, shapes: Shapes, backend: str, precision: str) -> Engine:
+        key = model.folder.resolve(), (model.folder / DESCRIPTION_FILE).stat().st_mtime_ns, shapes, backend, precision
+        self._open[key] = engine = self._open.pop(key, None) or open_engine(model, shapes, backend, precision)
+        if len(self._open) > self.KEPT:
+            del self._open[next(iter(self._open))]
+        return engine

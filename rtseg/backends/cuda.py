@@ -3,23 +3,16 @@
 from collections.abc import Sequence
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
 
 from rtseg.backends.device_steps import Network
 from rtseg.backends.engine import Shapes
 from rtseg.backends.gpu import DEVICE, GpuEngine
-from rtseg.errors import UsageError
-from rtseg.model import WEIGHTS_FILE, Model
-from rtseg.training.network import LeanUnetPlusPlus
+from rtseg.model import Model
+from rtseg.training import network as networks
 
 
 def load_network(model: Model, precision: str, device: torch.device) -> Network:
-    network = LeanUnetPlusPlus(model.encoder).eval()
-    try:
-        network.load_state_dict(load_file(model.folder / WEIGHTS_FILE))
-    except (OSError, SafetensorError, RuntimeError):
-        raise UsageError(f"{model.folder / WEIGHTS_FILE}: missing, or not this model's weights") from None
+    network = networks.load_network(model)
     kind = torch.float16 if precision == "fp16" else torch.float32
     network.to(device, kind, memory_format=torch.channels_last)  # type: ignore[call-overload]
 

@@ -1,6 +1,7 @@
 """A GPU engine's work around the network, in torch. It runs on any device, so it is tested on the CPU."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -11,7 +12,7 @@ from rtseg.backends.engine import MAX_LEAD, Outputs, Shapes
 from rtseg.classes import BACKGROUND_COUNT
 from rtseg.video.frame import resize_steps, yuv_to_rgb
 
-# Takes (1, height, width, 3) uint8, and gives `heads.OUTPUT_NAMES` in any floating type.
+# Takes (1, height, width, 3) uint8, and gives the model's outputs in any floating type.
 Network = Callable[[Tensor], Sequence[Tensor]]
 
 
@@ -19,7 +20,7 @@ class DeviceSteps:
     """From a frame's Y, U and V planes to the fields of `Outputs`. No shape depends on the data."""
 
     def __init__(self, network: Network, shapes: Shapes, device: torch.device) -> None:
-        self._network, self._size = network, shapes.input_size
+        self._network, self._size, self._with_logits = network, shapes.input_size, shapes.with_logits
         self._to_rgb = torch.tensor(yuv_to_rgb(shapes.luma_shares), dtype=torch.float32, device=device)
 
     def _resized(self, plane: Tensor) -> Tensor:
@@ -32,18 +33,22 @@ class DeviceSteps:
         yuv = torch.stack([self._resized(plane) for plane in planes], -1)
         rgb = (yuv[..., None, :] * self._to_rgb[:, :3]).sum(-1) + self._to_rgb[:, 3]
         picture = rgb.round().clamp(0, 255).to(torch.uint8)
-        logits, detail, *boxes = (output[0].float() for output in self._network(picture[None]))
+        logits, *others = (output[0].float() for output in self._network(picture[None]))
+        if not others:
+            return [picture, logits.contiguous()]
+        detail, *boxes = others
         background = logits[..., :BACKGROUND_COUNT]
         background = (background - background.amax(-1, keepdim=True)).clamp(min=-MAX_LEAD)
         people, ball = (
             functional.pixel_shuffle(detail[..., channels].permute(2, 0, 1), 2)[0]
             for channels in (heads.PERSON_DETAIL, heads.BALL_DETAIL)
         )
-        fields = picture, background, people, ball, detail[..., heads.BALL_CENTRE], *boxes
+        kept = logits if self._with_logits else logits[:0]
+        fields = picture, kept, background, people, ball, detail[..., heads.BALL_CENTRE], *boxes
         return [field.contiguous() for field in fields]
 
 
 def as_outputs(fields: Sequence[Tensor]) -> Outputs:
     """Copies, because the tensors are used again for the next frame."""
-    picture, background, people, ball, ball_centres, *boxes = (field.numpy().copy() for field in fields)
-    return Outputs(picture, background, people, ball, ball_centres, tuple(boxes))
+    arrays = [field.numpy().copy() for field in fields]
+    return replace(Outputs(*arrays[:6]), boxes=tuple(arrays[6:]))  # type: ignore[arg-type]

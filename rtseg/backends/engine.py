@@ -1,6 +1,6 @@
 """The engine protocol."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -18,18 +18,28 @@ class Shapes:
     frame_size: tuple[int, int]
     input_size: tuple[int, int]
     luma_shares: tuple[float, float]
+    with_logits: bool = False  # a plain model always gives them
+    for_latency: bool = False  # one frame at a time, as soon as possible
+
+
+def _absent() -> np.ndarray:
+    return np.empty(0)
 
 
 @dataclass(frozen=True)
 class Outputs:
-    """One frame's results, reduced to what the later stages read. `rtseg.heads` gives the layouts."""
+    """One frame's results, reduced to what the later stages read. `rtseg.heads` gives the layouts.
+
+    A plain model fills only the first two.
+    """
 
     picture: np.ndarray  # the network's input, as uint8 RGB
-    background: np.ndarray  # the background logits less the best of them: 0 down to -MAX_LEAD
-    people: np.ndarray  # person logits at stride 2
-    ball: np.ndarray  # ball logits at stride 2
-    ball_centres: np.ndarray  # logits at stride 4
-    boxes: tuple[np.ndarray, ...]
+    logits: np.ndarray = field(default_factory=_absent)
+    background: np.ndarray = field(default_factory=_absent)  # its logits less the best: 0 down to -MAX_LEAD
+    people: np.ndarray = field(default_factory=_absent)  # person logits at stride 2
+    ball: np.ndarray = field(default_factory=_absent)  # ball logits at stride 2
+    ball_centres: np.ndarray = field(default_factory=_absent)  # logits at stride 4
+    boxes: tuple[np.ndarray, ...] = ()
 
 
 class Engine(Protocol):

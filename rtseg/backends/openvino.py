@@ -55,12 +55,13 @@ class OpenVinoEngine:
 
     def __init__(self, model: Model, shapes: Shapes, precision: str) -> None:
         core = _core()
-        self.precision, self._size = precision, shapes.input_size
+        self.precision, self._size, self._names = precision, shapes.input_size, model.output_names
+        self._with_logits = shapes.with_logits
         self.device: str = core.get_property("CPU", "FULL_DEVICE_NAME").strip()
         path = model.graph(precision)
         _, cores = core.get_property("CPU", "RANGE_FOR_STREAMS")
         # Whole frames side by side waste less than one frame split between the cores.
-        self.concurrency: int = min(cores, MAX_STREAMS)
+        self.concurrency: int = 1 if shapes.for_latency else min(cores, MAX_STREAMS)
         settings = {
             "NUM_STREAMS": self.concurrency,
             "ENABLE_CPU_PINNING": False,
@@ -83,9 +84,13 @@ class OpenVinoEngine:
             self._local.request = self._compiled.create_infer_request()
         picture = frame.rgb(self._size)
         answers = self._local.request.infer(picture[None], share_inputs=True, share_outputs=True)
-        logits, detail, *boxes = (answers[name][0] for name in heads.OUTPUT_NAMES)
+        logits, *others = (answers[name][0] for name in self._names)
+        if not others:
+            return Outputs(picture, logits.copy())
+        detail, *boxes = others
         return Outputs(
             picture,
+            logits.copy() if self._with_logits else np.empty(0),
             _background_scores(logits),
             _unfold(detail, heads.PERSON_DETAIL.start),
             _unfold(detail, heads.BALL_DETAIL.start),

@@ -12,7 +12,7 @@ from rtseg.backends.engine import Shapes
 from rtseg.backends.gpu import DEVICE, GpuEngine
 from rtseg.backends.plans import PlanStore, logger_for, plan_folders
 from rtseg.errors import UsageError
-from rtseg.heads import INPUT_NAME, OUTPUT_NAMES
+from rtseg.heads import INPUT_NAME
 from rtseg.model import Model
 
 
@@ -31,13 +31,13 @@ def _runtime() -> tuple[ModuleType, Any]:
 class _Network:
     """An execution context with its own buffers. Their addresses never change, as a CUDA graph needs."""
 
-    def __init__(self, engine: Any) -> None:
+    def __init__(self, engine: Any, output_names: tuple[str, ...]) -> None:
         context = engine.create_execution_context()
         if context is None:
             raise RuntimeError("no memory for an execution context")
         self._engine, self._context = engine, context
         self._buffers = []
-        for name in (INPUT_NAME, *OUTPUT_NAMES):
+        for name in (INPUT_NAME, *output_names):
             kind = torch.uint8 if name == INPUT_NAME else torch.float32
             self._buffers.append(torch.empty(tuple(engine.get_tensor_shape(name)), dtype=kind, device=DEVICE))
             if not context.set_tensor_address(name, self._buffers[-1].data_ptr()):
@@ -59,4 +59,4 @@ def load_plan(model: Model, precision: str, size: tuple[int, int]) -> tuple[Any,
 
 def open_engine(model: Model, shapes: Shapes, precision: str) -> GpuEngine:
     engine, _ = load_plan(model, precision, shapes.input_size)
-    return GpuEngine("tensorrt", precision, shapes, lambda: _Network(engine))
+    return GpuEngine("tensorrt", precision, shapes, lambda: _Network(engine, model.output_names))

@@ -3,13 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from rich.table import Table
 
 from rtseg.bench.quality import Quality
 from rtseg.bench.speed import Speed, Trial
-from rtseg.classes import Label
+from rtseg.plots import new_figure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -69,9 +73,11 @@ def tables(engines: Sequence[Measured], min_fps: float) -> Iterator[Table]:
 
 
 def write_plot(path: Path, engines: Sequence[Measured], min_fps: float) -> None:
-    from matplotlib.figure import Figure
+    with new_figure(path, 15, 4.8) as figure:
+        _draw(figure, engines, min_fps)
 
-    figure = Figure((15, 4.8), layout="constrained")
+
+def _draw(figure: "Figure", engines: Sequence[Measured], min_fps: float) -> None:
     panels = {
         "Frames a second": [
             {"end to end": e.speed.end_to_end_fps, "inference": e.speed.inference_fps} for e in engines
@@ -82,7 +88,7 @@ def write_plot(path: Path, engines: Sequence[Measured], min_fps: float) -> None:
     all_axes = speed, stability, _ = figure.subplots(1, 3, width_ratios=(2, 3, 3))
     width = 0.8 / len(engines)
     for axes, (title, series) in zip(all_axes, panels.items(), strict=True):
-        names = list(series[0]) if axes is speed else [str(c) for c in Label if any(str(c) in s for s in series)]
+        names = list(dict.fromkeys(name for values in series for name in values))
         for index, (engine, values) in enumerate(zip(engines, series, strict=True)):
             places = np.arange(len(names)) - 0.4 + (index + 0.5) * width
             bars = axes.bar(places, [values.get(name, np.nan) for name in names], width, label=engine.name)
@@ -95,4 +101,3 @@ def write_plot(path: Path, engines: Sequence[Measured], min_fps: float) -> None:
         axes.set_title(title)
     speed.axhline(min_fps, color="black", linestyle="--", label=f"{min_fps:g} FPS")
     figure.legend(*speed.get_legend_handles_labels(), loc="outside upper center", ncols=len(engines) + 1)
-    figure.savefig(path)

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rtseg.bench.speed import Trial
-from rtseg.classes import Label
 from rtseg.metrics.masks import confusion, iou
 from rtseg.metrics.objects import Tally, tally_ball
 from rtseg.metrics.stability import Steadiness, dense_flow
+from rtseg.model import load_model
 from rtseg.results import Result
 
 
@@ -38,20 +38,20 @@ class Quality:
     agreement_with_fp32: Agreement
 
 
-def _by_class(values: np.ndarray) -> dict[str, float]:
-    return {str(label): float(values[label]) for label in Label if not np.isnan(values[label])}
+def _by_class(values: np.ndarray, classes: Sequence[str]) -> dict[str, float]:
+    return {name: value for name, value in zip(classes, values.tolist(), strict=True) if not np.isnan(value)}
 
 
 def _number(value: float) -> float | None:
     return None if np.isnan(value) else value
 
 
-def _steady(scores: Steadiness) -> Steady:
+def _steady(scores: Steadiness, classes: Sequence[str]) -> Steady:
     return Steady(
         _number(scores.stability),
         _number(scores.flicker),
-        _by_class(scores.stability_by_class),
-        _by_class(scores.flicker_by_class),
+        _by_class(scores.stability_by_class, classes),
+        _by_class(scores.flicker_by_class, classes),
     )
 
 
@@ -62,9 +62,10 @@ def _ball_box(result: Result) -> np.ndarray:
 def measure_quality(trials: Sequence[Trial]) -> list[Quality]:
     """The trials share a backend and a clip. They run in step, so that the optical flow is computed once."""
     reference = replace(trials[0], precision="fp32")
+    classes = load_model(reference.model).mask_classes
     runs = [(trial, smoothing) for trial in trials for smoothing in (True, False)]
-    steadiness = {run: Steadiness(len(Label)) for run in runs}
-    counts = {trial: np.zeros((len(Label), len(Label)), np.int64) for trial in trials}
+    steadiness = {run: Steadiness(len(classes)) for run in runs}
+    counts = {trial: np.zeros((len(classes), len(classes)), np.int64) for trial in trials}
     balls, last = dict.fromkeys(trials, Tally()), None
     with ExitStack() as stack:
         streams = {
@@ -85,16 +86,16 @@ def measure_quality(trials: Sequence[Trial]) -> list[Quality]:
             for run, scores in steadiness.items():
                 scores.add(results[run].mask, flow)
             for trial in trials:
-                counts[trial] += confusion(exact.mask, results[trial, True].mask, len(Label))
+                counts[trial] += confusion(exact.mask, results[trial, True].mask, len(classes))
                 balls[trial] += tally_ball(_ball_box(exact), _ball_box(results[trial, True]), len(exact.mask))
     return [
         Quality(
-            _steady(steadiness[trial, True]),
-            _steady(steadiness[trial, False]),
+            _steady(steadiness[trial, True], classes),
+            _steady(steadiness[trial, False], classes),
             Agreement(
                 float(counts[trial].trace() / counts[trial].sum()),
                 _number(balls[trial].f1),
-                _by_class(iou(counts[trial])),
+                _by_class(iou(counts[trial]), classes),
             ),
         )
         for trial in trials

@@ -11,8 +11,10 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from rtseg.pipeline import Pipeline
-from rtseg.video.source import Source
+from rtseg.pipeline.settings import Settings
+from rtseg.pipeline.letterbox import cut_out
+from rtseg.pipeline.stream import Pipeline
+from rtseg.video.opening import open_source
 
 HELD_FRAMES = 8
 TIMING_S = 1.5
@@ -32,8 +34,7 @@ class Trial:
     precision: str
 
     def open(self, smoothing: bool = True) -> Pipeline:
-        source = Source(self.path)
-        return Pipeline(source, model=self.model, backend=self.backend, precision=self.precision, smoothing=smoothing)
+        return Pipeline(open_source(self.path), Settings(self.model, self.backend, self.precision, smoothing=smoothing))
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,8 @@ def measure_speed(trial: Trial) -> Speed:
     engine = pipeline.engine
     latencies: list[float] = []
     with closing(pipeline.source.frames(trial.start_s)) as decoded:
-        held = itertools.cycle(list(itertools.islice(decoded, HELD_FRAMES)))
+        area = pipeline.source.picture_area
+        held = itertools.cycle([cut_out(frame, area)[0] for frame in itertools.islice(decoded, HELD_FRAMES)])
     engine.infer(next(held))
     deadline = time.perf_counter() + TIMING_S
     while (started := time.perf_counter()) < deadline or len(latencies) < MIN_CALLS:

@@ -12,16 +12,19 @@ from rtseg.bench.quality import measure_quality
 from rtseg.bench.speed import Speed, Trial, measure_speed
 from rtseg.cli.console import console, say
 from rtseg.errors import UsageError
+from rtseg.model import load_model
 from rtseg.outputs.destinations import check_distinct, check_suffix, check_writable
 from rtseg.outputs.report import write_report
-from rtseg.video.source import Source
+from rtseg.plots import PLOT_SUFFIXES
+from rtseg.video.opening import open_source
 
 
 def _trials(options: Namespace) -> list[Trial]:
     backend = choices(options.backend, "auto")[0][0]
-    precisions = options.precision or offer(backend).precisions
+    has_int8 = load_model(options.model).has_int8
+    precisions = options.precision or [name for name in offer(backend).precisions if has_int8 or name != "int8"]
     for precision in precisions:
-        choices(backend, precision)
+        choices(backend, precision, has_int8)
     return [Trial(options.source, options.start, options.duration, options.model, backend, p) for p in precisions]
 
 
@@ -42,14 +45,14 @@ def _entry(engine: Measured, min_fps: float) -> dict[str, object]:
 
 
 def main(options: Namespace) -> int:
-    source = Source(options.source)
+    source = open_source(options.source)
     if source.is_picture:
-        raise UsageError(f"{source.path}: a benchmark needs a video, not a picture")
+        raise UsageError(f"{options.source}: a benchmark needs a video, not a picture")
     files = [path for path in (options.report, options.plot) if path]
     check_distinct(files)
     for path in files:
-        check_writable(path, options.overwrite, [source.path])
-    check_suffix(options.plot, (".png", ".svg", ".pdf"))
+        check_writable(path, options.overwrite, [options.source])
+    check_suffix(options.plot, PLOT_SUFFIXES)
     trials, speeds = _trials(options), []
     for trial in trials:
         with console.status(f"timing {trial.backend} {trial.precision}"):
@@ -62,7 +65,7 @@ def main(options: Namespace) -> int:
     say(f"{speeds[0].frames} frames of {source.size[0]}x{source.size[1]} on {speeds[0].device}.")
     say(f"{', '.join(passed) or 'No engine'} reached {options.min_fps:g} FPS end to end.", "bold")
     if options.report:
-        setting = {"source": str(source.path), "size": source.size, "model": options.model, "min_fps": options.min_fps}
+        setting = {"source": str(options.source), "size": source.size, "model": options.model, "min_fps": options.min_fps}
         results = {"engines": [_entry(engine, options.min_fps) for engine in engines]}
         write_report(
             options.report, setting | {"hardware": machine.hardware(), "versions": machine.versions()} | results

@@ -11,12 +11,12 @@ from rtseg.objects.ball_finder import LOOK_SIZE
 
 def main(options: Namespace) -> int:
     model = load_model(options.model)
-    precisions = [choices("tensorrt", precision)[0][1] for precision in options.precision or ["auto"]]
+    precisions = [choices("tensorrt", precision, model.has_int8)[0][1] for precision in options.precision or ["auto"]]
     from rtseg.backends.tensorrt import load_plan
 
     options.output.mkdir(parents=True, exist_ok=True)
     for precision in precisions:
-        for size in (model.input_size_for(options.size), (LOOK_SIZE, LOOK_SIZE)):
+        for size in [model.input_size_for(options.size), *[(LOOK_SIZE, LOOK_SIZE)] * (not model.is_plain)]:
             with console.status("building"):
                 _, cached = load_plan(model, precision, size)
             if cached.parent.resolve() != options.output.resolve():

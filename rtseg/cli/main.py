@@ -11,10 +11,12 @@ from typing import Any, NoReturn
 
 from rtseg import __version__
 from rtseg.errors import RtsegError, UsageError
+from rtseg.names import is_url, without_secrets
 
 INTERRUPTED = 130
 _PRECISIONS = ("fp32", "fp16", "bf16", "int8")
-_EXTRAS = {"train": "train", "label": "train", "eval": "eval"}
+_EXTRAS = {"train": "train", "crossval": "train", "label": "train", "eval": "eval", "audit": "eval"}
+_LOSSES = "bce_dice,ce_dice,weighted_ce_dice"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -47,11 +49,27 @@ def rate(text: str) -> float:
     return float(text)
 
 
+def names(text: str) -> list[str]:
+    return list(dict.fromkeys(name.strip() for name in text.split(",")))
+
+
+def seeds(text: str) -> list[int]:
+    return [int(name) for name in names(text)]
+
+
+def sizes(text: str) -> list[tuple[int, int]]:
+    return [size(name) for name in names(text)]
+
+
 _SHARED: dict[str, dict[str, Any]] = {
-    "--model": {"default": "soccer", "metavar": "NAME|PATH", "help": "a shipped model or a model folder"},
+    "--model": {"default": "soccer", "metavar": "NAME|PATH", "help": "soccer, supercup, a folder, or U-Net++ weights"},
     "--backend": {"default": "auto", "choices": ["auto", "tensorrt", "cuda", "openvino"]},
     "--precision": {"default": "auto", "choices": ["auto", *_PRECISIONS]},
     "--no-smoothing": {"dest": "smoothing", "action": "store_false", "help": "do not steady the mask over time"},
+    "--input-size": {"type": size, "metavar": "WxH", "help": "about how many pixels the network sees"},
+    "--sensitivity": {"type": rate, "default": 1.0, "metavar": "S", "help": "for --anomalies; above 1 flags more"},
+    "--classes": {"type": Path, "metavar": "FILE", "help": "the class names, if the dataset does not hold them"},
+    "--split-file": {"type": Path, "metavar": "FILE.json", "help": "which pictures are train, val and test"},
     "--report": {"type": Path, "metavar": "FILE.json", "help": "write the figures as JSON"},
     "--overwrite": {"action": "store_true", "help": "replace outputs that already exist"},
     "--start": {"type": seconds, "default": 0.0, "metavar": "T", "help": "begin here (seconds or mm:ss)"},
@@ -65,25 +83,47 @@ def _add_command(commands: Any, name: str, summary: str, shared: Iterable[str] =
     return command.add_argument
 
 
-def build_parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="rtseg", description="Segment and track soccer video in real time.")
-    parser.add_argument("--version", action="version", version=f"rtseg {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+_PIPELINE = ("--model", "--backend", "--precision", "--input-size", "--no-smoothing", "--sensitivity")
+_DATASET = ("--classes", "--split-file")
 
-    add = _add_command(commands, "run", "segment and track a video or picture", _SHARED)
-    add(
-        "source",
-        type=Path,
-        metavar="SOURCE",
-        help="with no output named, writes NAME.overlay.mp4 and NAME.tracks.csv here",
-    )
+
+def _add_run(commands: Any) -> None:
+    shared = (*_PIPELINE, "--report", "--overwrite", "--start")
+    add = _add_command(commands, "run", "segment and track videos, pictures or a live feed", shared)
+    add("sources", nargs="+", metavar="SOURCE", help="a file, a folder of frames, a URL, a camera's number, or -")
     add("--show", action="store_true", help="watch in a window, at the source's pace")
-    add("-o", "--output", type=Path, metavar="FILE.mp4", help="write the overlay as H.264, with the source's sound")
-    add("--tracks", type=Path, metavar="FILE.csv", help="write tracks as .csv, .jsonl or MOTChallenge .txt")
+    add("-o", "--output", metavar="FILE.mp4|DIR", help="the overlay video; for several sources, the folder of all outputs")
+    add("--tracks", type=Path, metavar="FILE.csv", help="write tracks as .csv, .jsonl, MOTChallenge .txt, or to -")
     add("--masks", type=Path, metavar="DIR", help="write masks as numbered PNGs, or as one lossless .mkv")
     add("--duration", type=seconds, metavar="T", help="stop after this long")
     for team in "ab":
         add(f"--team-{team}", metavar="NAME:COLOUR", help=f"name team {team.upper()}, and pick it by its shirt colour")
+    add("--anomalies", action="store_true", help="flag what does not belong on the pitch as unknown")
+    add("--heatmap", action="store_true", help="as --anomalies, and paint the anomaly scores on the overlay")
+    add("--fps", type=rate, metavar="N", help="the frame rate of a folder of frames (default: 25)")
+    add("--reconnect", type=seconds, default=30.0, metavar="T", help="how long to retry a lost feed (default: 30 s)")
+    add("--no-overlay", action="store_true", help="in a batch, write no overlay videos")
+    add("--scheduler", metavar="ADDRESS", help="run the batch on this Dask cluster")
+
+
+def _add_training(commands: Any, name: str, summary: str) -> Callable[..., object]:
+    add = _add_command(commands, name, summary, (*_DATASET, "--input-size"))
+    add("recipe", type=Path, metavar="DATASET|RECIPE.toml", help="a folder of labelled pictures, or a recipe")
+    add("--data", type=Path, metavar="DIR", help="where a recipe's folders are (default: beside it)")
+    add("-o", "--output", type=Path, metavar="DIR", help="the working folder, from which a rerun resumes")
+    add("--from", dest="start_from", metavar="MODEL|imagenet|random", help="the weights to start from")
+    add("--architecture", choices=["lean", "unetplusplus"])
+    add("--encoder", metavar="NAME", help="any encoder of segmentation-models-pytorch")
+    add("--steps", type=int, metavar="N")
+    add("--device", default="auto", choices=["auto", "cpu", "cuda"])
+    return add
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="rtseg", description="Segment and track soccer video in real time.")
+    parser.add_argument("--version", action="version", version=f"rtseg {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    _add_run(commands)
 
     shared = ("--model", "--backend", "--report", "--overwrite", "--start")
     add = _add_command(commands, "bench", "compare engines on a clip: speed, steadiness and agreement", shared)
@@ -100,14 +140,32 @@ def build_parser() -> argparse.ArgumentParser:
 
     _add_command(commands, "doctor", "show what is installed, and which engine will be used", ["--model"])
 
-    add = _add_command(commands, "eval", "score a model on labelled footage", [o for o in _SHARED if o != "--start"])
-    add("paths", type=Path, nargs="+", metavar="PATH", help="labelled clips, MOTChallenge sequences or YOLO folders")
+    shared = (*_PIPELINE, *_DATASET, "--report", "--overwrite")
+    add = _add_command(commands, "eval", "score a model on labelled footage", shared)
+    add("paths", type=Path, nargs="+", metavar="PATH", help="datasets, labelled clips or MOTChallenge sequences")
+    add("--split", choices=["train", "val", "test", "all"], help="default: test, else val, else all")
     add("--stability", action="store_true", help="also measure stability and flicker, which takes longer")
+    add("--anomalies", action="store_true", help="score anomaly detection instead, on pasted objects")
+    add("--figures", type=Path, metavar="DIR", help="draw the confusion matrix, PR curves, worst frames and misses")
+    add("--plot", type=Path, metavar="FILE.png", help="plot accuracy against FPS for the shipped models instead")
+    add("--sizes", type=sizes, default="640x352,960x544,1280x736", metavar="WxH,...", help="input sizes for --plot")
+    add("--clip", type=Path, metavar="VIDEO", help="what --plot times (default: the scored clip, or the pictures)")
 
-    add = _add_command(commands, "train", "train a model from a recipe")
-    add("recipe", type=Path, metavar="RECIPE.toml")
-    add("--data", type=Path, required=True, metavar="DIR", help="the folder that holds the recipe's sets")
-    add("-o", "--output", type=Path, metavar="DIR", help="for the checkpoint and the model (default: runs/NAME)")
+    add = _add_command(commands, "audit", "count a dataset, and search for a fair split", ("--classes", "--report", "--overwrite"))
+    add("dataset", type=Path, metavar="DATASET")
+    add("--plot", type=Path, metavar="FILE.png", help="write a plot")
+    add("--split", type=Path, metavar="FILE.json", help="write the searched split, for --split-file")
+    add("--seed", type=int, default=0, metavar="N", help="of the search")
+
+    add = _add_training(commands, "train", "train a model on your own labelled pictures")
+    add("--loss", choices=names(_LOSSES))
+    add("--seed", type=int, metavar="N")
+
+    add = _add_training(commands, "crossval", "compare losses over folds and seeds")
+    add("--folds", type=int, default=5, metavar="N", help="default: 5")
+    add("--losses", type=names, default=_LOSSES, metavar="LOSS,...", help=f"default: {_LOSSES}")
+    add("--seeds", type=seeds, default="0", metavar="N,...", help="default: 0")
+    add("--seed-folds", type=int, metavar="N", help="run the seeds after the first on only this many folds")
 
     add = _add_command(commands, "label", "turn YOLO boxes into model-labelled masks with SAM 2.1")
     add("folder", type=Path, metavar="DIR", help="a folder with images/ and labels/")
@@ -121,13 +179,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         try:
             status: int = import_module(f"rtseg.cli.{options.command}").main(options)
         except ModuleNotFoundError as error:
-            if options.command not in _EXTRAS:
+            if not (extra := "cluster" if error.name == "distributed" else _EXTRAS.get(options.command)):
                 raise
-            extra = _EXTRAS[options.command]
             raise UsageError(f'{error.name} is missing; install the {extra} extra: pip install ".[{extra}]"') from None
         return status
     except (RtsegError, OSError) as error:
-        print(f"rtseg: {error}", file=sys.stderr)
+        message = str(error)
+        for argument in sys.argv if arguments is None else arguments:  # argparse repeats what it rejects
+            if is_url(url := argument.partition("=")[2] if argument.startswith("-") else argument):
+                message = message.replace(url, without_secrets(url)).replace(str(Path(url)), without_secrets(url))
+        print(f"rtseg: {message}", file=sys.stderr)
         return getattr(error, "exit_status", 1)
     except KeyboardInterrupt:
         return INTERRUPTED

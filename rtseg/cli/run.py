@@ -1,23 +1,26 @@
 """`rtseg run`."""
 
-import signal
+import os
 import threading
 import time
 from argparse import Namespace
-from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
-
-from rtseg.cli.console import console, say
+from rtseg.cli.batch import run_batch
+from rtseg.cli.console import console, progress_bar, say
+from rtseg.cli.interrupts import catching_interrupts
 from rtseg.cli.main import INTERRUPTED
+from rtseg.errors import RtsegError, UsageError
+from rtseg.jobs.job import Job, Report, Run
 from rtseg.outputs.destinations import Destinations
-from rtseg.outputs.overlay import Overlay
-from rtseg.outputs.recorder import open_writers
 from rtseg.outputs.report import write_report
-from rtseg.pipeline import Pipeline
-from rtseg.results import Result
+from rtseg.outputs.tracks import STANDARD_OUTPUT
+from rtseg.pipeline.settings import Settings
+from rtseg.video.opening import open_source
 from rtseg.video.source import Source
 
 if TYPE_CHECKING:
@@ -26,130 +29,76 @@ if TYPE_CHECKING:
 REAL_TIME_FPS = 30
 
 
-def open_pipeline(source: Source, options: Namespace) -> Pipeline:
-    settings = ("model", "backend", "precision", "smoothing", "team_a", "team_b")
-    return Pipeline(source, **{name: getattr(options, name) for name in settings if name in options})
-
-
-@contextmanager
-def _catching_interrupts(*events: threading.Event) -> Iterator[None]:
-    """Ctrl-C takes effect between frames, so that every file ends on the same one. A second one kills."""
-
-    def note(number: int, _: object) -> None:
-        signal.signal(number, signal.SIG_DFL)
-        for event in events:
-            event.set()
-
-    earlier = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
-
-
-def _play(
-    pipeline: Pipeline, options: Namespace, overlay: Overlay, window: "Window | None"
-) -> Generator[Result, None, None]:
-    """The results in the order watched: a seek in the window starts the pipeline again elsewhere."""
-    start_s, duration_s = options.start, options.duration
-    while True:
-        with closing(pipeline.results(start_s, duration_s)) as results:
-            for result in results:
-                overlay.advance(result)
-                yield result
-                if window and (seek := window.show(result)):
-                    break
-            else:
-                return
-        start_s = max(seek.time_s, options.start)
-        duration_s = options.duration and options.start + options.duration - start_s
-        if duration_s is not None and duration_s <= 1 / pipeline.source.rate:
-            return
-
-
-def _expected_frames(source: Source, options: Namespace) -> int | None:
-    lengths = [
-        length for length in (options.duration, source.duration_s and source.duration_s - options.start) if length
-    ]
-    return max(1, round(min(lengths) * source.rate)) if lengths else None
-
-
-def _verdict(source: Source, frames: int, elapsed_s: float, window: "Window | None") -> str:
+def _verdict(source: Source, report: Report, window: "Window | None") -> str:
+    frames, elapsed_s, fps = report["frames"], report["elapsed_s"], report["fps"]
     if source.is_picture:
         return "Segmented one picture."
+    if source.is_live:
+        waits = f"; 95% took at most {report['latency_ms']['p95']} ms from arrival to result" if frames else ""
+        return f"{frames} frames in {elapsed_s:.1f} s, and {report['dropped_frames']} dropped{waits}."
     if window:
         pace = "kept up with" if window.late_s < 0.02 * elapsed_s + 0.3 else f"fell {window.late_s:.1f} s behind"
         advice = f"Leave out --show to learn whether it can exceed {REAL_TIME_FPS} FPS."
         return f"{frames} frames; the window {pace} the source's {float(source.rate):.4g} FPS. {advice}"
-    fps = frames / elapsed_s
     outcome = "exceeded" if fps > REAL_TIME_FPS else "did not exceed"
     return f"{frames} frames in {elapsed_s:.1f} s: {fps:.1f} FPS. The run {outcome} {REAL_TIME_FPS} FPS."
 
 
-def main(options: Namespace) -> int:
-    source = Source(options.source)
-    to = Destinations(options.output, options.tracks, options.masks, options.report)
-    if not to.paths and not options.show:
-        to = Destinations.defaults(source.path, source.is_picture)
-    to.check(source.path, source.is_picture, options.overwrite)
-    overlay, window = Overlay(source.size), None
-    stop, interrupted = threading.Event(), threading.Event()
-    columns = BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}"), TimeRemainingColumn()
+def _notices(report: Report) -> Iterator[str]:
+    if report["bad_packets"]:
+        yield f"The source is damaged: {report['bad_packets']} bad packets were skipped or patched."
+    if report["ended_early"]:
+        yield "The file ended early: it is truncated. Every good frame before that was used."
+    if "anomalies" in report:
+        times = [f"{entry['time_s']:.1f} s" for entry in report["anomalies"]]
+        yield f"Unknown objects appeared at {', '.join(times[:10])}{', ...' * (len(times) > 10)}." if times else "Nothing unknown was seen."
+    if report["resume_start_s"]:
+        cause = "Interrupted" if report["interrupted"] else "Stopped"
+        yield f"{cause}. --start {report['resume_start_s']:.3f} continues from the next frame."
+
+
+def _run_one(job: Job, source: Source, options: Namespace) -> int:
+    if job.to == Destinations() and not options.show:
+        job = replace(job, to=Destinations.defaults(source))
+    job.to.check(source, options.overwrite)
+    stop, interrupted, window = threading.Event(), threading.Event(), None
     with ExitStack() as resources:
         if options.show:
             from rtseg.outputs.window import Window
 
-            is_recording = bool(to.overlay or to.tracks or to.masks)
-            window = resources.enter_context(closing(Window(source, overlay, stop, is_recording)))
-        progress = resources.enter_context(
-            Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-        )
+            is_recording = bool(job.to.tracks) or job.to.needs_masks
+            window = resources.enter_context(closing(Window(source, job.new_overlay(source), stop, is_recording)))
+        progress = resources.enter_context(progress_bar())
         task = progress.add_task("starting (the first run after installing compiles, and takes longer)", total=None)
-        pipeline = open_pipeline(source, options)
-        engine = pipeline.engine
-        # Compiling comes before the clock starts, and a bad --start is found before a file is replaced.
-        first = pipeline.warm_up(options.start, options.duration)
-        if to.overlay or window:
-            overlay.paint(first)
-        resources.enter_context(_catching_interrupts(stop, interrupted))
-        progress.update(task, total=_expected_frames(source, options))
-        started = time.monotonic()
-        with ExitStack() as files:
-            results = files.enter_context(closing(_play(pipeline, options, overlay, window)))
-            writers = open_writers(files, to, source, first.picture.time, overlay, pipeline.on_gpu)
-            for frames, last in enumerate(results, 1):
-                for write in writers:
-                    write(last)
-                progress.update(task, completed=frames, description=f"{frames / (time.monotonic() - started):.0f} FPS")
-                if stop.is_set():
-                    break
-        elapsed_s = time.monotonic() - started
-        if to.report:
-            figures = {
-                "source": str(source.path),
-                "size": source.size,
-                "source_fps": float(source.rate),
-                "model": pipeline.model.name,
-                "backend": engine.backend,
-                "precision": engine.precision,
-                "input_size": pipeline.input_size,
-                "smoothing": options.smoothing,
-                "first_frame": first.frame,
-                "frames": frames,
-                "shots": last.shot + 1,
-                "teams": [{"name": team.name, "colour": team.colour} for team in last.teams],
-                "startup_s": started - options.launched,
-                "elapsed_s": elapsed_s,
-                "fps": frames / elapsed_s,
-                "paced": options.show,
-                "interrupted": interrupted.is_set(),
-            }
-            write_report(to.report, figures)
-    if interrupted.is_set():
-        say(f"Interrupted. --start {last.time_s + 0.5 / source.rate:.3f} continues from the next frame.")
-    say(_verdict(source, frames, elapsed_s, window), style="bold")
-    say(f"{engine.backend} {engine.precision} on {engine.device}; start-up took {started - options.launched:.1f} s.")
-    for path in to.paths:
+        run = Run(job, source, window=window)
+        resources.enter_context(catching_interrupts(stop, interrupted))
+        progress.update(task, total=job.expected_frames(source))
+        startup_s = time.monotonic() - options.launched
+        report = run.finish(stop, lambda n, s: progress.update(task, completed=n, description=f"{n / s:.0f} FPS"))
+        report |= {"startup_s": startup_s, "interrupted": interrupted.is_set()}
+        if job.to.report:
+            with suppress(*[RtsegError] * bool(report["error"])):  # the same full disk need not be told twice
+                write_report(job.to.report, report)
+    for notice in _notices(report):
+        say(notice)
+    if report["error"]:
+        raise RtsegError(report["error"])
+    say(_verdict(source, report, window), style="bold")
+    say(f"{report['backend']} {report['precision']} on {report['device']}; start-up took {startup_s:.1f} s.")
+    for path in filter(Path.exists, job.to.paths):
         say(f"Wrote {path}")
     return INTERRUPTED if interrupted.is_set() else 0
+
+
+def main(options: Namespace) -> int:
+    options.anomalies |= options.heatmap
+    output, console.stderr = options.output or "", options.tracks == STANDARD_OUTPUT
+    to = Destinations(Path(output) if output else None, options.tracks, options.masks, options.report)
+    job = Job(options.sources[0], Settings.from_options(options), to, options.start, options.duration, options.heatmap, options.fps)
+    names_folder = output.endswith(("/", os.sep)) or (os.path.isdir(output) and not Path(output).suffix)
+    if len(options.sources) > 1 or options.scheduler or names_folder:
+        return run_batch(job, options)
+    if options.no_overlay:
+        raise UsageError("--no-overlay is for a batch; for one source, name only --tracks")
+    with closing(open_source(job.source, job.fps, options.reconnect)) as source:
+        return _run_one(job, source, options)

@@ -1,29 +1,67 @@
 """`rtseg train`."""
 
+import shlex
 from argparse import Namespace
-from functools import partial
 from pathlib import Path
 
-import cv2
-
-from rtseg.training.augment import Crops
-from rtseg.training.datasets import read_samples
+from rtseg.cli.console import progress_bar, say
+from rtseg.cli.training_options import data_folder, dataset_for, recipe_for
+from rtseg.datasets.folder import SPLIT_FILE, write_split
+from rtseg.datasets.split import search_split
+from rtseg.model import SOCCER
+from rtseg.training.curves import write_curves
 from rtseg.training.export import export
-from rtseg.training.loop import fit
-from rtseg.training.recipe import read_recipe
+from rtseg.training.loop import Record, Task, fit
+from rtseg.training.plain.task import PlainTask, with_outlines
+from rtseg.training.recipe import Recipe
+from rtseg.training.soccer.datasets import read_samples
+from rtseg.training.soccer.task import SoccerTask
+from rtseg.training.workspace import choose_device, claim, data_digest
+
+_MAY_CHANGE = ("steps", "dataset")
+
+
+def _soccer_task(recipe: Recipe, options: Namespace, work: Path) -> Task:
+    claim(work, recipe, _MAY_CHANGE)
+    sets = []
+    for dataset in recipe.sets:
+        sets.append(read_samples(dataset, data_folder(options), work))
+        say(f"{dataset.folder}: {len(sets[-1])} pictures")
+    return SoccerTask(recipe, sets)
+
+
+def _plain_task(recipe: Recipe, options: Namespace, work: Path) -> Task:
+    dataset = dataset_for(recipe, options)
+    is_split = bool(dataset.part("train"))
+    chosen = dataset.part("train", "val") if is_split else dataset.part(None) or dataset.pictures
+    pictures, census = with_outlines(chosen, len(dataset.classes), work / "masks")
+    roles = [picture.split for picture in pictures] if is_split else search_split(census)
+    task = PlainTask(recipe, dataset.classes, pictures, census, roles)
+    claim(work, recipe, _MAY_CHANGE, dataset=data_digest(census, roles))
+    if not is_split:
+        write_split(work / SPLIT_FILE, [dataset.name_of(picture) for picture in pictures], roles)
+    counts = f"{roles.count('train')} pictures to train on and {roles.count('val')} to validate"
+    say(f"{dataset.folder}: {dataset.format}, {counts}{'' if is_split else ', by a searched split'}")
+    say(f"Classes: {', '.join(dataset.classes)}")
+    return task
 
 
 def main(options: Namespace) -> int:
-    say = partial(print, flush=True)
-    recipe = read_recipe(options.recipe)
+    recipe, device = recipe_for(options, SOCCER), choose_device(options.device)
     work = options.output or Path("runs") / recipe.name
-    work.mkdir(parents=True, exist_ok=True)
-    cv2.setNumThreads(0)  # its pool does not survive the loader's fork
-    sets = []
-    for dataset in recipe.sets:
-        sets.append(read_samples(dataset, options.data, work))
-        say(f"{dataset.folder}: {len(sets[-1])} pictures")
-    crops = Crops(recipe, sets)
-    export(fit(recipe, crops, work / "checkpoint.pt", say), recipe, crops, work / "model")
-    say(f"Wrote {work / 'model'}; use it with rtseg run --model")
+    task = (_soccer_task if recipe.sets else _plain_task)(recipe, options, work)
+
+    def report(history: list[Record]) -> None:
+        last = history[-1]
+        scores = ", ".join(f"{name} {last[name]:.3f}" for name in (*task.loss_names, "val_miou") if name in last)
+        say(f"step {last['step']}/{recipe.steps}, {last['step_s']:.2f} s a step: {scores}")
+        write_curves(work, history, task.loss_names)
+
+    with progress_bar() as progress:
+        bar = progress.add_task(f"training on the {device.type.upper()}", total=recipe.steps)
+        network = fit(recipe, task, work / "checkpoint.pt", device, lambda n: progress.update(bar, completed=n), report)
+        progress.update(bar, description="exporting")
+        export(network, recipe, task, work / "model")
+    model = shlex.quote(str(work / "model"))
+    say(f"Wrote {work / 'model'}; use it with rtseg run --model {model}, and score it with rtseg eval --model {model}")
     return 0

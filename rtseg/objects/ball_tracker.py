@@ -113,7 +113,7 @@ class BallTracker:
             if score > best.score:
                 velocity = path.velocity + error / gap_s * (0.6 if rolled < kicked and path.sightings > 1 else 1)
                 is_idle = nearest > 2 and (is_graphic or math.hypot(*velocity) < 0.7 * body)
-                idle_s = path.idle_s + gap_s if is_idle else path.idle_s * 0.7
+                idle_s = path.idle_s + gap_s if is_idle else path.idle_s * 0.7**frames
                 best = Path(position, velocity, position, size, probability, score, 0.0, idle_s, path.sightings + 1)
         gain = _logit(min(max(probability, 0.02), TOP_PROBABILITY)) - _logit(EVEN_PROBABILITY)
         # A spot or a spare ball lies idle for good. So may a dead ball, which must then be seen clearly.

@@ -5,8 +5,9 @@ import numpy as np
 from rtseg.classes import KEEPER_ROLE, KEEPERS, REFEREE_ROLE, TEAMS, Label
 from rtseg.objects.kits import KIT_SIZE, SHIRT_SIZE
 from rtseg.objects.officials import Officials
-from rtseg.objects.team_kits import WIDE_VIEW_PLAYERS, Colour, TeamKits
+from rtseg.objects.team_kits import WIDE_VIEW_PLAYERS, TeamKits
 from rtseg.objects.tracker import heights
+from rtseg.results import Colour
 from rtseg.temporal.camera import Motion
 
 LEARNING_INTERVAL_S = 0.4

@@ -4,8 +4,7 @@ import cv2
 import numpy as np
 
 from rtseg.objects.kits import KIT_SIZE
-
-Colour = tuple[int, int, int]
+from rtseg.results import Colour
 
 RECENT_SAMPLES, LASTING_SAMPLES = 160, 160
 TEAM_RADIUS = 0.4  # a kit further than this from both teams does not pull at either
@@ -26,6 +25,13 @@ def _best_pair(kits: np.ndarray) -> np.ndarray:
     losses = np.minimum(_distances(options, kits), TEAM_RADIUS) ** 2
     totals = np.minimum(losses[:, None], losses).sum(2)
     return options[list(np.unravel_index(totals.argmin(), totals.shape))]
+
+
+def _are_opponents(means: np.ndarray, radius: float, players: int) -> bool:
+    """Opponents never wear the same shirt, though two team-mates in different light can look far apart."""
+    kit_gap, shirt_gap = (np.linalg.norm(part) for part in np.split(means[0] - means[1], [KIT_SIZE]))
+    least = MIN_SHIRT_DIFFERENCE if players >= WIDE_VIEW_PLAYERS else FEW_PLAYERS_SHIRT_DIFFERENCE
+    return bool(kit_gap >= max(MIN_SEPARATION, 2.2 * radius) and shirt_gap >= least)
 
 
 def _lab(colours: np.ndarray) -> np.ndarray:
@@ -59,11 +65,7 @@ class TeamKits:
             means = members.T @ samples / members.sum(0)[:, None]
             centres = means[:, :KIT_SIZE]
         radius = float(np.median(distances.min(1)))
-        if np.linalg.norm(centres[0] - centres[1]) < max(MIN_SEPARATION, 2.2 * radius):
-            return
-        least = MIN_SHIRT_DIFFERENCE if len(players) >= WIDE_VIEW_PLAYERS else FEW_PLAYERS_SHIRT_DIFFERENCE
-        # Opponents never wear the same shirt. Two team-mates in different light can still look far apart.
-        if np.linalg.norm(means[0, KIT_SIZE:] - means[1, KIT_SIZE:]) < least:
+        if not _are_opponents(means, radius, len(players)):
             return
         if self._is_swapped(centres, means[:, KIT_SIZE:]):
             means = means[::-1]

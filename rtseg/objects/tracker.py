@@ -17,7 +17,7 @@ TRACK = np.dtype(
         ("spread", np.float32, 3),
         ("seen_s", np.float32),
         ("unseen_s", np.float32),
-        ("evidence", np.float32),  # the summed scores of its detections
+        ("evidence", np.float32),  # its scores, summed over time
         ("kit_weight", np.float32),
         ("latest_kit", DETECTION["kit"]),
         ("votes", np.float32, 3),  # for team A, team B and neither
@@ -32,6 +32,7 @@ SIZE_NOISE = 0.12
 KIT_NOISE = 0.16
 MATCH_LIMIT, WEAK_MATCH_LIMIT = 11.0, 4.0
 CONFIRMING_EVIDENCE, AT_ONCE_SCORE = 1.5, 0.7
+EVIDENCE_S = 0.04  # being seen for this long earns a detection's score
 COAST_S = 0.22  # a hidden person is reported as predicted for this long
 FOLLOW_S = 1.2  # after this they are lost, and only a confirmed newcomer can be them
 REMEMBER_S = 15.0
@@ -136,7 +137,7 @@ class PeopleTracker:
         tracks["footing"] += min(1, 3 * elapsed_s) * (people["footing"] - tracks["footing"])
         tracks["score"], tracks["clarity"], tracks["latest_kit"] = people["score"], people["clarity"], people["kit"]
         tracks["trust"] += min(1, 3 * elapsed_s) * (people["score"] - tracks["trust"])
-        tracks["evidence"] += people["score"]
+        tracks["evidence"] += people["score"] * min(elapsed_s / EVIDENCE_S, 2)
         tracks["seen_s"] += elapsed_s
         tracks["unseen_s"] = 0
         self.tracks[rows] = tracks

@@ -1,27 +1,42 @@
 """Carries the source's sound into the overlay video."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from fractions import Fraction
 
 import av
 from av.container import InputContainer, OutputContainer
 
-BROWSER_CODECS = {"aac", "mp3", "mp3float"}
+from rtseg.video.packets import spliced
+
 AAC_RATE = 48000
+# FFmpeg would put more in these, but players do not read it.
+_FITTING = {
+    "mp4": ("aac", "mp2", "mp3", "ac3", "eac3", "opus", "flac", "alac"),
+    "mov": ("aac", "mp2", "mp3", "ac3", "eac3", "alac", "pcm_s16", "pcm_s24", "pcm_s32", "pcm_f32"),
+}
+
+
+def _packets(source: InputContainer, stream: av.AudioStream) -> Iterator[av.Packet]:
+    """Damage ends the sound and not the run; the video's reader reports it."""
+    with suppress(av.InvalidDataError, av.EOFError):
+        yield from (p for p in spliced(source.demux(stream), source) if p.size and p.pts is not None and not p.is_corrupt)
 
 
 class AudioTrack:
-    """The first audio stream from `start` on the source's clock: copied if browsers play it, else made AAC."""
+    """The first audio stream from `start` on the source's clock: copied if the container holds it, else made AAC."""
 
     def __init__(self, source: InputContainer, output: OutputContainer, start: Fraction) -> None:
         self._output, self._start = output, start
         stream = source.streams.audio[0]
         self._encoder: av.AudioStream | None = None
-        if stream.codec_context.name in BROWSER_CODECS:
+        codec = stream.codec_context.codec.canonical_name
+        if codec in output.supported_codecs and codec.startswith(_FITTING.get(output.format.name, "")):
             self._stream = output.add_stream_from_template(stream)
         else:
             layout = "mono" if stream.codec_context.channels == 1 else "stereo"
             self._stream = self._encoder = output.add_stream("aac", AAC_RATE, layout=layout)
-        self._packets = (p for p in source.demux(stream) if p.size and p.pts is not None)
+        self._packets = _packets(source, stream)
         self._next = next(self._packets, None)
         self._last_pts: int | None = None
 
@@ -42,9 +57,10 @@ class AudioTrack:
             packet.stream = self._stream
             self._output.mux(packet)
             return
-        for sound in packet.decode():
-            assert isinstance(sound, av.AudioFrame)
-            self._output.mux(self._encoder.encode(sound))
+        with suppress(av.InvalidDataError):
+            for sound in packet.decode():
+                assert isinstance(sound, av.AudioFrame)
+                self._output.mux(self._encoder.encode(sound))
 
     def finish(self, time: Fraction) -> None:
         self.write_until(time)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from rtseg.jit import kernel
-from rtseg.outputs.palette import Colour
+from rtseg.results import Colour
 from rtseg.video.frame import Frame, rgb_to_yuv
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from rtseg.errors import UsageError
 from rtseg.outputs import tracks
 from rtseg.outputs.masks import masks_in
+from rtseg.video.source import Source
 
 VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
@@ -23,24 +24,33 @@ class Destinations:
     report: Path | None = None
 
     @classmethod
-    def defaults(cls, source: Path, is_picture: bool) -> "Destinations":
+    def defaults(cls, source: Source) -> "Destinations":
         """In the working folder, because footage often lies where one may not write."""
-        return cls(Path(f"{source.stem}.overlay{'.png' if is_picture else '.mp4'}"), Path(f"{source.stem}.tracks.csv"))
+        return cls(Path(f"{source.stem}.overlay{'.png' if source.is_picture else '.mp4'}"), Path(f"{source.stem}.tracks.csv"))
 
     @property
     def paths(self) -> list[Path]:
-        return [path for path in astuple(self) if path]
+        return [path for path in astuple(self) if path and path != tracks.STANDARD_OUTPUT]
 
     @property
     def mask_folder(self) -> Path | None:
         return self.masks if self.masks and self.masks.suffix.lower() != ".mkv" else None
 
-    def check(self, source: Path, is_picture: bool, overwrite: bool) -> None:
+    @property
+    def needs_masks(self) -> bool:
+        return bool(self.overlay or self.masks)
+
+    def check(self, source: Source, overwrite: bool) -> None:
         check_distinct(self.paths)
+        if tracks.STANDARD_OUTPUT in (self.masks, self.report):
+            raise UsageError("only --tracks can go to standard output")
+        if self.mask_folder and source.path and _is_same(self.mask_folder, source.path):
+            raise UsageError(f"{self.mask_folder}: this would overwrite the source")
         for path in self.paths:
-            check_writable(path, overwrite, [source], is_mask_folder=path == self.mask_folder)
-        check_suffix(self.overlay, (PICTURE_SUFFIXES if is_picture else ()) + VIDEO_SUFFIXES)
-        check_suffix(self.tracks, tracks.FORMATS)
+            check_writable(path, overwrite, [source.path] if source.path else [], path == self.mask_folder)
+        check_suffix(self.overlay, (PICTURE_SUFFIXES if source.is_picture else ()) + VIDEO_SUFFIXES)
+        if self.tracks != tracks.STANDARD_OUTPUT:
+            check_suffix(self.tracks, tracks.FORMATS)
 
 
 def _is_same(first: Path, second: Path) -> bool:

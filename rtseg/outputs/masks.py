@@ -32,7 +32,9 @@ class MaskFolder:
 
     def write(self, result: Result) -> None:
         packed = cv2.imencode(".png", result.mask, _FAST_PNG)[1]
-        (self._folder / f"{result.frame:06d}.png").write_bytes(packed.tobytes())
+        unfinished = self._folder / ".mask.part"  # so that a killed run leaves no half-written picture
+        unfinished.write_bytes(packed.tobytes())
+        unfinished.replace(self._folder / f"{result.frame:06d}.png")
 
 
 class MaskVideo:

@@ -8,10 +8,9 @@ from enum import StrEnum
 import cv2
 import numpy as np
 
-from rtseg.classes import BACKGROUND_COUNT, Label
 from rtseg.outputs.canvas import Canvas, pill_coverage, text_coverage
-from rtseg.outputs.palette import BLACK, WHITE, Colour, Palette
-from rtseg.results import Result, TrackedObject
+from rtseg.outputs.palette import BLACK, WHITE, Palette
+from rtseg.results import Colour, Result, TrackedObject
 from rtseg.video.frame import Frame
 
 
@@ -21,29 +20,39 @@ class Layer(StrEnum):
     NUMBERS = "numbers"
     BALL = "ball"
     LEGEND = "legend"
+    HEAT_MAP = "heat map"
 
 
-ALL_LAYERS = frozenset(Layer)
-BACKGROUND_OPACITY = (0.08, 0.16, 0.24, 0.6)
+USUAL_LAYERS = frozenset(Layer) - {Layer.HEAT_MAP}
+BACKGROUND_OPACITY = {"ground": 0.08, "audience": 0.16, "advertisement": 0.24, "goal_bar": 0.6, "background": 0}
 PEOPLE_OPACITY = 0.38
 TRAIL_S = 0.5
 _FRACTION_BITS = 4
 _EDGE = (255 * np.sin(np.linspace(0, np.pi, 256)) ** 0.8).round().astype(np.uint8)
 _LEGEND_NAMES = {
-    Label.REFEREE: "Referee",
-    Label.PERSON: "Person",
-    Label.BALL: "Ball",
-    Label.GROUND: "Pitch",
-    Label.ADVERTISEMENT: "Boards",
-    Label.AUDIENCE: "Crowd",
-    Label.GOAL_BAR: "Goal",
+    "team_a": "",
+    "goalkeeper_a": "Keeper",
+    "team_b": "",
+    "goalkeeper_b": "Keeper",
+    "referee": "Referee",
+    "person": "Person",
+    "ball": "Ball",
+    "ground": "Pitch",
+    "advertisement": "Boards",
+    "audience": "Crowd",
+    "goal_bar": "Goal",
+    "unknown": "Unknown",
 }
+MAX_LEGEND_ENTRIES = 24
+# From a score of 0, through yellow at the threshold, to red at twice that.
+_HEAT = [((255, min(230, 23 * (16 - level) + 46), 0), min(0.7, (level / 9) ** 2 * 0.7)) for level in range(17)]
 
 
 class Overlay:
     """Call `advance` once for each result, in order, and then `paint` as often as needed."""
 
-    def __init__(self, size: tuple[int, int]) -> None:
+    def __init__(self, size: tuple[int, int], layers: Set[Layer] = USUAL_LAYERS) -> None:
+        self.layers = layers
         self._unit = max(0.55, math.sqrt(size[0] * size[1] / (1920 * 1080)))
         self._palette = Palette()
         self._trail: deque[tuple[float, np.ndarray]] = deque()
@@ -62,18 +71,24 @@ class Overlay:
         if ball and ball.state == "seen":
             self._trail.append((result.time_s, np.array(ball.centre)))
 
-    def paint(self, result: Result, layers: Set[Layer] = ALL_LAYERS) -> Frame:
-        colours = self._palette.colours(result.teams)
-        opacities = [opacity * (Layer.BACKGROUND in layers) for opacity in BACKGROUND_OPACITY]
-        opacities += [0] + [PEOPLE_OPACITY * (Layer.PEOPLE in layers)] * (len(Label) - BACKGROUND_COUNT - 1)
-        canvas = Canvas(result.picture, result.mask, [(colours[label], opacities[label]) for label in Label])
-        people = [found for found in result.objects if found.label != Label.BALL]
+    def paint(self, result: Result, layers: Set[Layer] | None = None) -> Frame:
+        layers = self.layers if layers is None else layers
+        colours = self._palette.colours(result.teams, result.classes)
+        tints = [(BLACK, 0.0)] * (max(result.classes) + 1)
+        for index, name in result.classes.items():
+            layer = Layer.BACKGROUND if name in BACKGROUND_OPACITY else Layer.PEOPLE
+            tints[index] = colours[index], BACKGROUND_OPACITY.get(name, PEOPLE_OPACITY) * (layer in layers and name != "ball")
+        canvas = Canvas(result.picture, result.mask, tints)
+        if Layer.HEAT_MAP in layers and result.anomaly_scores is not None:
+            levels = (8 * result.anomaly_scores).clip(0, len(_HEAT) - 1).astype(np.uint8)
+            canvas = Canvas(canvas.frame, cv2.resize(levels, result.picture.size), _HEAT)
+        people = [found for found in result.objects if found.class_name != "ball"]
         for person in people if Layer.PEOPLE in layers else ():
             self._outline(canvas, result.mask, person, colours[person.label])
         for person in people if Layer.NUMBERS in layers else ():
             self._number(canvas, person, colours[person.label])
         if result.ball and Layer.BALL in layers:
-            self._ball(canvas, result.ball, colours[Label.BALL])
+            self._ball(canvas, result.ball, colours[result.ball.label])
         if Layer.LEGEND in layers:
             self._legend(canvas, result, colours)
         return canvas.frame
@@ -87,7 +102,7 @@ class Overlay:
         canvas.stamp(cv2.LUT(cv2.blur(body, (width, width)), _EDGE), left, top, colour)
 
     def _number(self, canvas: Canvas, person: TrackedObject, colour: Colour) -> None:
-        text = text_coverage(str(person.track_id), max(9, round(14 * self._unit)))
+        text = text_coverage("unknown" if person.class_name == "unknown" else str(person.track_id), max(9, round(14 * self._unit)))
         height, width = len(text), text.shape[1] + len(text) // 2
         middle, top = round(person.centre[0]), max(0, round(person.y - 4 * self._unit) - height)
         canvas.stamp(
@@ -113,13 +128,14 @@ class Overlay:
         )
         canvas.stamp(coverage, corner[0], corner[1], colour)
 
-    def _legend(self, canvas: Canvas, result: Result, colours: dict[Label, Colour]) -> None:
-        first, second = (team.name for team in result.teams)
-        names = {Label.TEAM_A: first, Label.GOALKEEPER_A: "Keeper", Label.TEAM_B: second, Label.GOALKEEPER_B: "Keeper"}
+    def _legend(self, canvas: Canvas, result: Result, colours: dict[int, Colour]) -> None:
+        indices = {name: index for index, name in result.classes.items() if name != "background"}
+        titles = _LEGEND_NAMES | {"team_a": result.teams[0].name, "team_b": result.teams[1].name}
+        entries = [(indices[name], titles.get(name, name)) for name in titles | indices if name in indices]
         size = max(10, round(17 * self._unit))
         height, gap, (frame_width, frame_height) = 2 * round(0.8 * size), size // 3, result.picture.size
         left, top = size, frame_height - size - height
-        for label, name in (names | _LEGEND_NAMES).items():
+        for label, name in entries[:MAX_LEGEND_ENTRIES]:
             text = text_coverage(name, size)
             width = height + text.shape[1] + 2 * gap
             if left > size and left + width > frame_width:

@@ -2,11 +2,10 @@
 
 import colorsys
 import math
+from collections.abc import Mapping
 
 from rtseg.classes import KEEPERS, TEAMS, Label
-from rtseg.results import Team
-
-Colour = tuple[int, int, int]
+from rtseg.results import Colour, Team
 
 WHITE, BLACK = (255, 255, 255), (20, 20, 28)
 RED, ORANGE, YELLOW, LIME = (240, 40, 40), (255, 140, 0), (255, 230, 0), (130, 255, 60)
@@ -18,6 +17,7 @@ FIXED = {
     Label.GOAL_BAR: (255, 70, 110),
     Label.BALL: (255, 70, 255),
     Label.PERSON: (165, 165, 165),
+    Label.UNKNOWN: (255, 90, 0),
 }
 _HUES = (
     (18, RED),
@@ -49,18 +49,27 @@ def _first_distinct(options: list[Colour], taken: list[Colour]) -> Colour:
     return max(options, key=lambda colour: min([DISTINCT, *(math.dist(colour, other) for other in taken)]))
 
 
+def _spare_colour(taken: list[Colour]) -> Colour:
+    """For a class that only a user's model has."""
+    red, green, blue = (round(255 * level) for level in colorsys.hsv_to_rgb(len(taken) * 0.618 % 1, 0.8, 1))
+    return _first_distinct([*(colour for _, colour in _HUES), (red, green, blue)], taken)
+
+
 class Palette:
     def __init__(self) -> None:
         self._teams: tuple[Team, Team] | None = None
-        self._colours: dict[Label, Colour] = {}
+        self._colours: dict[int, Colour] = {}
 
-    def colours(self, teams: tuple[Team, Team]) -> dict[Label, Colour]:
+    def colours(self, teams: tuple[Team, Team], classes: Mapping[int, str]) -> dict[int, Colour]:
         """Chosen again only when a shirt has clearly changed, so that they do not blink."""
         if self._teams is None or any(
             math.dist(old.colour or (999,) * 3, new.colour or (999,) * 3) > NOTICEABLE_CHANGE
             for old, new in zip(self._teams, teams, strict=True)
         ):
-            self._teams, self._colours = teams, FIXED | self._choose(teams)
+            named = {str(label): colour for label, colour in (FIXED | self._choose(teams)).items()}
+            self._teams, self._colours = teams, {index: named[name] for index, name in classes.items() if name in named}
+            for index in sorted(classes.keys() - self._colours.keys()):
+                self._colours[index] = _spare_colour(list(self._colours.values()))
         return self._colours
 
     @staticmethod

@@ -1,14 +1,15 @@
 """Writes each result to all of a run's files."""
 
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from fractions import Fraction
 
+from rtseg.errors import naming_failures
 from rtseg.outputs.destinations import PICTURE_SUFFIXES, Destinations
 from rtseg.outputs.masks import MaskFolder, MaskVideo
 from rtseg.outputs.overlay import Overlay
 from rtseg.outputs.pictures import write_picture
-from rtseg.outputs.tracks import TrackFile
+from rtseg.outputs.tracks import STANDARD_OUTPUT, TrackFile
 from rtseg.outputs.video import OverlayVideo
 from rtseg.results import Result
 from rtseg.video.source import Source
@@ -19,15 +20,23 @@ def open_writers(
 ) -> list[Callable[[Result], None]]:
     """A function for each file that takes the results in order. `files` closes them."""
     writers: list[Callable[[Result], None]] = []
+
+    def add(name: object, write: Callable[[Result], None], close: Callable[[], None] | None = None) -> None:
+        writers.append(naming_failures(name)(write))
+        if close:
+            files.callback(naming_failures(name)(close))
+
     if (path := to.overlay) and path.suffix.lower() in PICTURE_SUFFIXES:
-        writers.append(lambda result: write_picture(path, overlay.paint(result)))
+        add(path, lambda result: write_picture(path, overlay.paint(result)))
     elif path:
-        video = files.enter_context(closing(OverlayVideo(path, source, start, on_gpu)))
-        writers.append(lambda result: video.write(overlay.paint(result)))
+        video = OverlayVideo(path, source, start, on_gpu)
+        add(path, lambda result: video.write(overlay.paint(result)), video.close)
     if to.tracks:
-        writers.append(files.enter_context(closing(TrackFile(to.tracks))).write)
+        tracks = TrackFile(to.tracks)
+        add("standard output" if to.tracks == STANDARD_OUTPUT else to.tracks, tracks.write, tracks.close)
     if to.mask_folder:
-        writers.append(MaskFolder(to.mask_folder).write)
+        add(to.masks, MaskFolder(to.mask_folder).write)
     elif to.masks:
-        writers.append(files.enter_context(closing(MaskVideo(to.masks, source, start))).write)
+        masks = MaskVideo(to.masks, source, start)
+        add(to.masks, masks.write, masks.close)
     return writers

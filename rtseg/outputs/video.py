@@ -9,8 +9,10 @@ import numpy as np
 
 from rtseg.outputs.audio import AudioTrack
 from rtseg.video import nvidia
+from rtseg.video.display import plane_arrays
+from rtseg.video.file import open_file
 from rtseg.video.frame import Frame
-from rtseg.video.source import Source, open_file, plane_arrays
+from rtseg.video.source import Source
 
 _LIMITED_RANGE = 1
 _ENCODER_OPTIONS = {
@@ -19,14 +21,19 @@ _ENCODER_OPTIONS = {
     nvidia.ENCODER: {"rc": "constqp", "qp": "23", "g": "60"},
 }
 
+# Each half second goes to disk complete in itself, so that what a killed run has written still plays.
+# Closing then turns the MP4 into an ordinary one.
+_MP4_OPTIONS = {"movflags": "+hybrid_fragmented", "frag_duration": "500000", "use_editlist": "1"}
+_MATROSKA_OPTIONS = {"cluster_time_limit": "500"}
+_ANY_OPTIONS = {"flush_packets": "1", "max_interleave_delta": "1000000"}
+
 
 class VideoFile:
     """One video stream that starts at 0 with the frame at `start`."""
 
     def __init__(self, path: Path, source: Source, start: Fraction, codec: str, options: dict[str, str]) -> None:
-        # An index at the front lets a browser start before the download ends.
-        flags = {} if path.suffix.lower() == ".mkv" else {"movflags": "+faststart"}
-        self.container = av.open(f"file:{path}", "w", container_options=flags)
+        flags = _MATROSKA_OPTIONS if path.suffix.lower() == ".mkv" else _MP4_OPTIONS
+        self.container = av.open(f"file:{path}", "w", container_options=flags | _ANY_OPTIONS)
         stream = self.container.add_stream(codec, source.rate, options, time_base=source.time_base)
         assert isinstance(stream, av.VideoStream)
         self._stream, self.encoder = stream, stream.codec_context
@@ -64,9 +71,9 @@ class OverlayVideo:
         encoder.colorspace, encoder.color_primaries, encoder.color_trc = tags.matrix, tags.primaries, tags.transfer
         self._audio: AudioTrack | None = None
         self._closing = ExitStack()
-        sound = self._closing.enter_context(open_file(source.path))
+        sound = self._closing.enter_context(open_file(source.path)) if source.path and source.has_sound else None
         self._closing.callback(self._file.close)
-        if sound.streams.audio and sound.streams.audio[0].codec_context:
+        if sound:
             audio = self._audio = AudioTrack(sound, self._file.container, source.origin + start)
             self._closing.callback(lambda: audio.finish(self._file.end))
 

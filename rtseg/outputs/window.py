@@ -11,7 +11,7 @@ from pathlib import Path
 import pygame
 
 from rtseg.errors import UsageError
-from rtseg.outputs.overlay import ALL_LAYERS, Layer, Overlay
+from rtseg.outputs.overlay import Layer, Overlay
 from rtseg.outputs.pictures import write_picture
 from rtseg.results import Result
 from rtseg.video.source import Source
@@ -19,12 +19,16 @@ from rtseg.video.source import Source
 SEEK_S = 5.0
 MAX_CATCH_UP_S = 0.2
 LAYER_KEYS = dict(zip(range(pygame.K_1, pygame.K_9), Layer, strict=False))
-KEYS_HELP = "space pause, . step, left/right seek, 1-5 layers, s snapshot, q quit"
+KEYS_HELP = "space pause, . step, left/right seek, 1-6 layers, s snapshot, q quit"
 
 
 @dataclass(frozen=True)
 class Seek:
     time_s: float
+
+
+def _is_quit(event: pygame.Event) -> bool:
+    return event.type == pygame.QUIT or (event.type == pygame.KEYDOWN and event.key in (pygame.K_q, pygame.K_ESCAPE))
 
 
 class Window:
@@ -40,8 +44,8 @@ class Window:
         desktop = pygame.Rect((0, 0), pygame.display.get_desktop_sizes()[0]).scale_by(0.85)
         picture = pygame.Rect((0, 0), source.size)
         pygame.display.set_mode(min(picture.size, picture.fit(desktop).size), pygame.RESIZABLE)
-        self._source, self._overlay, self._stop, self._is_recording = source, overlay, stop, is_recording
-        self._layers = set(ALL_LAYERS)
+        self._source, self.overlay, self._stop, self._is_recording = source, overlay, stop, is_recording
+        self._layers = set(overlay.layers)
         self._is_paused = source.is_picture
         self._epoch: float | None = None  # the clock's reading when the source's time was 0
         self._hurry_until_s = 0.0
@@ -51,7 +55,7 @@ class Window:
     def show(self, result: Result) -> Seek | None:
         """Show the frame when it is due, and return when the next is wanted. Quitting sets `stop`."""
         self._draw(result)
-        if result.time_s >= self._hurry_until_s:
+        if result.time_s >= self._hurry_until_s and not self._source.sets_its_own_pace:
             self._wait_until(result.time_s)
         pygame.display.flip()
         while not self._stop.is_set():
@@ -60,7 +64,7 @@ class Window:
             if event.type == pygame.NOEVENT and not self._is_paused:
                 break
             key = event.key if event.type == pygame.KEYDOWN else None
-            if event.type == pygame.QUIT or key in (pygame.K_q, pygame.K_ESCAPE):
+            if _is_quit(event):
                 self._stop.set()
             elif key == pygame.K_SPACE:
                 self._is_paused, self._epoch = not self._is_paused, None
@@ -78,6 +82,11 @@ class Window:
                 pygame.display.flip()
         return None
 
+    def wait(self) -> None:
+        """Stay responsive while a feed is silent."""
+        if any(map(_is_quit, pygame.event.get())):
+            self._stop.set()
+
     def close(self) -> None:
         pygame.display.quit()
 
@@ -90,6 +99,9 @@ class Window:
         self._stop.wait(max(0, -late_s))
 
     def _seek(self, now_s: float, step_s: float) -> Seek | None:
+        if self._source.is_live:
+            self._notice = "cannot seek in a live feed"
+            return None
         self._epoch = None
         if not self._is_recording:
             last_s = (self._source.duration_s or now_s + step_s + 1) - 1
@@ -102,11 +114,11 @@ class Window:
         return None
 
     def _snapshot(self, result: Result) -> None:
-        stem = f"{self._source.path.stem}.{result.frame:06d}"
+        stem = f"{self._source.stem}.{result.frame:06d}"
         names = (Path(f"{stem}{f'-{copy}' if copy else ''}.png") for copy in itertools.count())
         path = next(name for name in names if not name.exists())
         try:
-            write_picture(path, self._overlay.paint(result, self._layers))
+            write_picture(path, self.overlay.paint(result, self._layers))
             self._notice = f"saved {path}"
         except OSError as error:
             self._notice = f"{path}: cannot be written ({error.strerror})"
@@ -114,7 +126,7 @@ class Window:
     def _set_title(self, result: Result) -> None:
         minutes, seconds = divmod(int(result.time_s), 60)
         state = f" paused at frame {result.frame}" if self._is_paused else ""
-        title = f"rtseg: {self._source.path.name} {minutes}:{seconds:02d}{state} ({self._notice})"
+        title = f"rtseg: {Path(self._source.name).name} {minutes}:{seconds:02d}{state} ({self._notice})"
         pygame.display.set_caption(title.encode(errors="replace").decode())
 
     def _draw(self, result: Result) -> None:
@@ -125,5 +137,5 @@ class Window:
         if area.size != screen.get_size():
             screen.fill("black")
         screen.blit(
-            pygame.image.frombuffer(self._overlay.paint(result, self._layers).rgb(size).data, size, "RGB"), area
+            pygame.image.frombuffer(self.overlay.paint(result, self._layers).rgb(size).data, size, "RGB"), area
         )

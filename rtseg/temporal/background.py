@@ -7,11 +7,10 @@ import numpy as np
 
 from rtseg import heads
 from rtseg.backends.engine import MAX_LEAD
-from rtseg.classes import BACKGROUND_COUNT
 from rtseg.jit import kernel
 from rtseg.temporal.camera import Motion
 
-MEMORY_S = 0.3
+MEMORY_S, GRAPHIC_MEMORY_S = 0.3, 0.11
 # The lead with which a class keeps a cell that it already holds.
 INCUMBENCY = 0.5
 
@@ -21,20 +20,21 @@ def blend(
     scores: np.ndarray, moved: np.ndarray, still: np.ndarray, is_fixed: np.ndarray, people: np.ndarray, rate: float
 ) -> None:
     """Mix the past into `scores`. `moved` is the past after the camera's motion; `still` is without it."""
+    classes = scores.shape[2]
     for y, x in np.ndindex(scores.shape[:2]):
         past = still if is_fixed[y, x] else moved
         holder = 0
-        for index in range(1, BACKGROUND_COUNT):
+        for index in range(1, classes):
             if past[y, x, index] > past[y, x, holder]:
                 holder = index
         # What lies behind a person cannot be seen, so the past counts for more there.
         share = np.float32(rate * 0.3 if people[2 * y, 2 * x] + people[2 * y + 1, 2 * x + 1] > 0 else rate)
         scores[y, x, holder] += INCUMBENCY
         best = np.float32(-MAX_LEAD)
-        for index in range(BACKGROUND_COUNT):
+        for index in range(classes):
             scores[y, x, index] = past[y, x, index] + share * (scores[y, x, index] - past[y, x, index])
             best = max(best, scores[y, x, index])
-        for index in range(BACKGROUND_COUNT):
+        for index in range(classes):
             scores[y, x, index] = max(scores[y, x, index] - best, -MAX_LEAD)
 
 
@@ -53,7 +53,7 @@ class BackgroundSmoother:
             moved_luma = cv2.warpAffine(self._luma, matrix, size, borderMode=cv2.BORDER_REPLICATE)
             # A score graphic stays on the screen while the scene moves behind it.
             gain = cv2.absdiff(motion.luma, moved_luma).astype(np.float32) - cv2.absdiff(motion.luma, self._luma)
-            cv2.accumulateWeighted(cv2.blur(gain, (9, 7)), self._fixedness, 0.3)
+            cv2.accumulateWeighted(cv2.blur(gain, (9, 7)), self._fixedness, 1 - math.exp(-motion.elapsed_s / GRAPHIC_MEMORY_S))
             # Linear interpolation, repeated every frame, would blur a goal post away.
             moved = cv2.warpAffine(self._scores, matrix, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
             rate = 1 - math.exp(-motion.elapsed_s / MEMORY_S)

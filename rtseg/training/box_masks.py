@@ -1,6 +1,7 @@
-"""Turns a YOLO folder's boxes into model-labelled instance masks with SAM 2.1."""
+"""Turns boxes into model-labelled instance masks with SAM 2.1."""
 
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,8 @@ import numpy as np
 import torch
 from rich.progress import track
 
-from rtseg import yolo
+from rtseg.datasets import yolo
+from rtseg.datasets.labelled import Shape, read_rgb
 
 TEACHER = "facebook/sam2.1-hiera-tiny"
 # A distant player is a few cells of SAM's mask grid. So each box is enlarged into a tile of its
@@ -41,6 +43,9 @@ class Teacher:
         return answer.pred_masks[0, :, 0].float().numpy()
 
 
+_teacher = cache(Teacher)
+
+
 def _masks(teacher: Teacher, image: np.ndarray, boxes: np.ndarray) -> Iterator[np.ndarray]:
     """A boolean mask at the picture's size for each box, for up to one sheet of boxes."""
     sheet = np.zeros((SHEET, SHEET, 3), np.uint8)
@@ -67,26 +72,27 @@ def _masks(teacher: Teacher, image: np.ndarray, boxes: np.ndarray) -> Iterator[n
         yield mask
 
 
-def write_box_masks(folder: Path, output: Path) -> None:
-    """Write `output/NAME.png` for each picture: pixel value n is the label file's nth row, 0 none.
+def box_instances(image: np.ndarray, shapes: list[Shape], cached: Path) -> np.ndarray:
+    """(height, width): n where the pixel belongs to the nth shape, counted from 1, and 0 elsewhere."""
+    if cached.exists():
+        return np.asarray(cv2.imdecode(np.fromfile(cached, np.uint8), cv2.IMREAD_UNCHANGED))
+    instances = np.zeros(image.shape[:2], np.uint16)
+    far_to_near = sorted(range(len(shapes)), key=lambda row: shapes[row].box[3])
+    for first in range(0, len(shapes), TILES_PER_SHEET):
+        rows = far_to_near[first : first + TILES_PER_SHEET]
+        boxes = np.array([shapes[row].box for row in rows])
+        for row, mask in zip(rows, _masks(_teacher(), image, boxes), strict=True):
+            instances[mask] = row + 1
+    cached.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = cached.with_suffix(".part")
+    unfinished.write_bytes(cv2.imencode(".png", instances)[1].tobytes())
+    unfinished.replace(cached)
+    return instances
 
-    Pictures that already have a mask are skipped, so an interrupted run resumes.
-    """
+
+def write_box_masks(folder: Path, output: Path) -> None:
+    """Write `output/NAME.png` for each picture that has none yet, so that an interrupted run resumes."""
     missing = [p for p in yolo.list_images(folder) if not (output / f"{p.stem}.png").exists()]
-    if not missing:
-        return
-    output.mkdir(parents=True, exist_ok=True)
-    teacher = Teacher()
-    for path in track(missing, "Masks from boxes"):
-        image = yolo.read_rgb(path)
-        shapes = yolo.read_shapes(yolo.label_path(path), *image.shape[1::-1])
-        instances = np.zeros(image.shape[:2], np.uint16)
-        far_to_near = sorted(range(len(shapes)), key=lambda row: shapes[row].box[3])
-        for first in range(0, len(shapes), TILES_PER_SHEET):
-            rows = far_to_near[first : first + TILES_PER_SHEET]
-            boxes = np.array([shapes[row].box for row in rows])
-            for row, mask in zip(rows, _masks(teacher, image, boxes), strict=True):
-                instances[mask] = row + 1
-        unfinished = output / f"{path.stem}.part"
-        unfinished.write_bytes(cv2.imencode(".png", instances)[1].tobytes())
-        unfinished.replace(output / f"{path.stem}.png")
+    for path in track(missing, "Masks from boxes", disable=not missing):
+        image = read_rgb(path)
+        box_instances(image, yolo.read_shapes(yolo.label_path(path), *image.shape[1::-1]), output / f"{path.stem}.png")

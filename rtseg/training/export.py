@@ -1,7 +1,9 @@
 """Writes a trained network as a model folder."""
 
-import json
+import shutil
 import warnings
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,33 +11,38 @@ import onnx
 import torch
 from onnx import numpy_helper
 from safetensors.torch import save
+from torch import nn
 
 from rtseg import heads
-from rtseg.classes import NETWORK_CLASSES
-from rtseg.model import DESCRIPTION_FILE, FORMAT_VERSION, WEIGHTS_FILE, load_model
-from rtseg.training.augment import Crops
-from rtseg.training.network import LeanUnetPlusPlus
-from rtseg.training.recipe import Recipe
+from rtseg.anomalies.sml import Statistics, measure_statistics
+from rtseg.backends.choice import Engines, offer
+from rtseg.backends.engine import Shapes
+from rtseg.errors import UsageError
+from rtseg.model import SOCCER, WEIGHTS_FILE, Model, load_model
+from rtseg.training.loop import Task
+from rtseg.training.recipe import IMAGENET, NOTHING, Recipe
+from rtseg.video.frame import Frame
 
 OPSET = 17  # the newest that every JetPack's TensorRT reads
-CALIBRATION_CROPS, CALIBRATION_SIZE = 100, (512, 384)
+CALIBRATION_PICTURES = 100
 
 
-def _float_graph(network: LeanUnetPlusPlus, path: Path) -> onnx.ModelProto:
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            network,
-            (torch.zeros(1, 64, 96, 3, dtype=torch.uint8),),
-            path,
-            input_names=[heads.INPUT_NAME],
-            output_names=list(heads.OUTPUT_NAMES),
-            dynamic_axes={
-                name: {1: f"{name}_height", 2: f"{name}_width"} for name in (heads.INPUT_NAME, *heads.OUTPUT_NAMES)
-            },
-            opset_version=OPSET,
-            dynamo=False,
-        )
-    return onnx.load(path)
+def write_float_graph(network: nn.Module, model: Model) -> None:
+    names, path = (heads.INPUT_NAME, *model.output_names), model.graph("fp32")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            torch.onnx.export(
+                network,
+                (torch.zeros(1, 64, 96, 3, dtype=torch.uint8),),
+                path,
+                input_names=names[:1],
+                output_names=names[1:],
+                dynamic_axes={name: {1: f"{name}_height", 2: f"{name}_width"} for name in names},
+                opset_version=OPSET,
+                dynamo=False,
+            )
+    except (RuntimeError, AssertionError) as error:
+        raise UsageError(f"{model.encoder}: cannot be exported to ONNX ({str(error).splitlines()[0]})") from None
 
 
 def _store_weights_in_half(graph: onnx.GraphProto) -> None:
@@ -58,25 +65,48 @@ def _quantised(graph: onnx.ModelProto, pictures: list[np.ndarray]) -> onnx.Model
     )
 
 
-def export(network: LeanUnetPlusPlus, recipe: Recipe, crops: Crops, folder: Path) -> None:
+def logit_statistics(model: Model, precision: str, images: Iterable[np.ndarray]) -> Statistics:
+    """As this precision's engine sees the pictures."""
+    engines = Engines()
+
+    def logits(frame: Frame) -> np.ndarray:
+        size = model.input_size_for(frame.size)
+        # OpenVINO's engine takes frames of any size, so pictures of one aspect share it.
+        shapes = Shapes(size, size, frame.luma_shares, with_logits=True, for_latency=True)
+        return engines.open(model, shapes, "openvino", precision).infer(frame).logits
+
+    return measure_statistics(map(logits, map(Frame.from_rgb, images)), len(model.classes))
+
+
+def export(network: nn.Module, recipe: Recipe, task: Task, folder: Path) -> None:
+    """An earlier model in `folder` is replaced only once this one is whole."""
+    unfinished = folder.with_name(f"{folder.name}.part")
+    unfinished.mkdir(parents=True, exist_ok=True)
     network = network.cpu().eval()
-    folder.mkdir(parents=True, exist_ok=True)
     weights = {name: (t.half() if t.ndim == 4 else t).contiguous() for name, t in network.state_dict().items()}
-    (folder / WEIGHTS_FILE).write_bytes(save(weights))
+    (unfinished / WEIGHTS_FILE).write_bytes(save(weights))
     network.load_state_dict(weights)
-    description = {
-        "format_version": FORMAT_VERSION,
-        "name": recipe.name,
-        "encoder": recipe.encoder,
-        "classes": NETWORK_CLASSES,
-        "input_size": recipe.input_size,
-        "priors": network.priors.double().round(decimals=4).tolist(),
-    }
-    (folder / DESCRIPTION_FILE).write_text(json.dumps(description, indent=1) + "\n")
-    model = load_model(folder.resolve())
-    graph = _float_graph(network, model.graph("fp32"))
-    rng = np.random.default_rng(recipe.seed)
-    pictures = [crops.draw(CALIBRATION_SIZE, rng).image for _ in range(CALIBRATION_CROPS)]
+    model = Model(
+        unfinished,
+        recipe.name,
+        recipe.encoder,
+        task.classes,
+        recipe.input_size,
+        task.architecture,
+        {} if recipe.start_from in (IMAGENET, NOTHING) else load_model(recipe.start_from).options,
+        task.objects,
+        network.get_buffer("priors").numpy() if task.architecture == SOCCER else np.empty(0),
+    )
+    model.describe()
+    write_float_graph(network, model)
+    pictures = task.calibration_images(CALIBRATION_PICTURES)
     onnx.save(_quantised(onnx.load(model.graph("fp32")), pictures), model.graph("int8"))
+    graph = onnx.load(model.graph("fp32"))
     _store_weights_in_half(graph.graph)
     onnx.save(graph, model.graph("fp32"))
+    statistics = {name: logit_statistics(model, name, task.training_images()) for name in offer("openvino").precisions}
+    replace(model, logit_statistics=statistics).describe()
+    folder.mkdir(exist_ok=True)
+    for path in unfinished.iterdir():
+        path.replace(folder / path.name)
+    shutil.rmtree(unfinished)

@@ -2,37 +2,51 @@
 
 import copy
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any, Protocol
 
+import cv2
 import numpy as np
 import torch
 from timm.optim import Muon
 from torch import Tensor, nn
 
-from rtseg.training import depthwise, losses, targets
-from rtseg.training.augment import Crops
-from rtseg.training.network import LeanUnetPlusPlus
-from rtseg.training.recipe import Recipe
+from rtseg.errors import RtsegError
+from rtseg.training import depthwise
+from rtseg.training.recipe import IMAGENET, NOTHING, Recipe
+from rtseg.training.start import starting_network
 
-# (count, width, height). Small crops see more scenes; every fourth batch has room for a close-up.
-BATCH_SHAPES = ((12, 256, 256),) * 3 + ((5, 352, 448),)
 WARM_UP_STEPS = 100
 DECAY_SHARE = 0.6
 ENCODER_RATE_SHARE = 0.4
 AVERAGE_DECAY = 0.998
 CHECKPOINT_STEPS = 200
+COMPILED_FROM_STEPS = 300  # compiling takes minutes, which a shorter run does not win back
+
+Record = dict[str, float]  # a step's number, pace, losses and validation scores
 
 
-class Batches(torch.utils.data.Dataset[dict[str, Tensor]]):
-    def __init__(self, crops: Crops, priors: np.ndarray, seed: int) -> None:
-        self._crops, self._priors, self._seed = crops, priors, seed
+class Task(Protocol):
+    architecture: str
+    classes: tuple[str, ...]
+    objects: tuple[str, ...]
+    loss_names: tuple[str, ...]
+
+    def prepare(self, network: nn.Module, is_new: bool) -> None: ...
+    def batch(self, step: int) -> dict[str, Tensor]: ...
+    def losses(self, outputs: tuple[Tensor, ...], batch: dict[str, Tensor]) -> Tensor: ...
+    def validate(self, network: nn.Module) -> Record: ...
+    def training_images(self) -> Iterator[np.ndarray]: ...
+    def calibration_images(self, count: int) -> list[np.ndarray]: ...
+
+
+class _Batches(torch.utils.data.Dataset[dict[str, Tensor]]):
+    def __init__(self, task: Task) -> None:
+        self._task = task
 
     def __getitem__(self, step: int) -> dict[str, Tensor]:
-        rng = np.random.default_rng((self._seed, step))
-        count, width, height = BATCH_SHAPES[step % len(BATCH_SHAPES)]
-        crops = [self._crops.draw((width, height), rng) for _ in range(count)]
-        return torch.utils.data.default_collate([targets.make_targets(crop, self._priors) for crop in crops])
+        return self._task.batch(step)
 
 
 def _optimisers(network: nn.Module, rate: float) -> list[torch.optim.Optimizer]:
@@ -59,66 +73,84 @@ def _optimisers(network: nn.Module, rate: float) -> list[torch.optim.Optimizer]:
 
 
 def _rate_share(step: int, steps: int) -> float:
-    return min((step + 1) / WARM_UP_STEPS, 1, (steps - step) / (DECAY_SHARE * steps))
+    return min((step + 1) / min(WARM_UP_STEPS, steps / 10), 1, (steps - step) / (DECAY_SHARE * steps))
 
 
-def _fit_priors(crops: Crops, seed: int) -> Tensor:
-    rng = np.random.default_rng(seed)
-    people = np.vstack([crops.draw(shape[1:], rng).people for shape in BATCH_SHAPES * 150])
-    return torch.from_numpy(targets.fit_priors(people[:, 2:4] - people[:, :2]))
+def _forward(network: nn.Module, frames: Tensor) -> tuple[Tensor, ...]:
+    with torch.autocast(frames.device.type, torch.bfloat16):
+        return network(frames)
 
 
-def fit(recipe: Recipe, crops: Crops, checkpoint: Path, report: Callable[[str], None]) -> LeanUnetPlusPlus:
-    """Train up to `recipe.steps`, and return the running average of the weights."""
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+def fit(
+    recipe: Recipe,
+    task: Task,
+    checkpoint: Path,
+    device: torch.device,
+    on_step: Callable[[int], None],
+    on_checkpoint: Callable[[list[Record]], None] | None = None,
+) -> nn.Module:
+    """Train up to `recipe.steps`, and return the running average of the weights.
+
+    With `on_checkpoint`, each checkpoint is validated, and the best of them is returned.
+    """
+    cv2.setNumThreads(0)  # its pool does not survive the loader's fork
     torch.manual_seed(recipe.seed)
-    network = LeanUnetPlusPlus(recipe.encoder, pretrained=not checkpoint.exists())
+    is_resumed = checkpoint.exists()
+    network = starting_network(recipe, task.architecture, task.classes, with_weights=not is_resumed).train()
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    if not checkpoint.exists():
-        network.priors.copy_(_fit_priors(crops, recipe.seed))
-    average = copy.deepcopy(network)
+    average = copy.deepcopy(network).eval()
     if device.type == "cpu":
         depthwise.speed_up_on_cpu(network)
     optimisers = _optimisers(network, recipe.learning_rate)
     parts: list[nn.Module | torch.optim.Optimizer] = [network, average, *optimisers]
     first_step = 0
-    if checkpoint.exists():
-        first_step, states = torch.load(checkpoint, device, weights_only=True)
+    progress: dict[str, Any] = {"history": [], "best": None}
+    if is_resumed:
+        first_step, states, *rest = torch.load(checkpoint, device, weights_only=True)
+        progress = rest[0] if rest else progress
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
-    class_weights = torch.tensor(recipe.class_weights, device=device)
+    task.prepare(network, is_new=not is_resumed and recipe.start_from in (IMAGENET, NOTHING))
 
-    @torch.compile(dynamic=False)
-    def loss_terms(batch: dict[str, Tensor]) -> Tensor:
-        with torch.autocast(device.type, torch.bfloat16):
-            outputs = network(batch["frames"])
-        return losses.all_losses(outputs, batch, network.priors, class_weights)
-
+    # Compiled apart, so that runs that differ only in their loss share the network's graph.
+    is_short = recipe.steps < COMPILED_FROM_STEPS
+    forward = torch.compile(_forward, dynamic=False, disable=is_short)
+    loss_terms = torch.compile(task.losses, dynamic=False, disable=is_short)
     loader = torch.utils.data.DataLoader(
-        Batches(crops, network.priors.cpu().numpy(), recipe.seed),
+        _Batches(task),
         batch_size=None,
         sampler=range(first_step, recipe.steps),
         num_workers=1 if device.type == "cpu" else torch.get_num_threads(),
     )
     live, averaged = ([t for t in n.state_dict().values() if t.is_floating_point()] for n in (network, average))
-    history, started = [], time.monotonic()
+    recent, started = [], time.monotonic()
     for step, batch in enumerate(loader, first_step):
-        terms = loss_terms({name: tensor.to(device) for name, tensor in batch.items()})
+        batch = {name: tensor.to(device) for name, tensor in batch.items()}
+        terms = loss_terms(forward(network, batch["frames"]), batch)
         terms.sum().backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 10.0, error_if_nonfinite=True, foreach=True)
+        if not nn.utils.clip_grad_norm_(network.parameters(), 10.0, foreach=True).isfinite():
+            raise RtsegError(f"training diverged at step {step + 1}; lower the learning rate")
         for optimiser in optimisers:
             for group in optimiser.param_groups:
                 group["lr"] = group["peak"] * _rate_share(step, recipe.steps)
             optimiser.step()
             optimiser.zero_grad()
         torch._foreach_lerp_(averaged, live, max(1 - AVERAGE_DECAY, 9 / (step + 9)))
-        history.append(terms.detach())
-        if (step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == recipe.steps:
-            unfinished = checkpoint.with_suffix(".part")
-            torch.save((step + 1, [part.state_dict() for part in parts]), unfinished)
-            unfinished.replace(checkpoint)
-            means = zip(losses.LOSS_NAMES, torch.stack(history).mean(0).tolist(), strict=True)
-            pace = f"{(time.monotonic() - started) / len(history):.2f} s a step"
-            report(f"step {step + 1}/{recipe.steps}, {pace}: " + ", ".join(f"{n} {v:.3f}" for n, v in means))
-            history, started = [], time.monotonic()
-    return average.eval()
+        recent.append(terms.detach())
+        on_step(step + 1)
+        if (step + 1) % CHECKPOINT_STEPS and step + 1 < recipe.steps:
+            continue
+        record = {"step": step + 1, "step_s": (time.monotonic() - started) / len(recent)}
+        record |= dict(zip(task.loss_names, torch.stack(recent).mean(0).tolist(), strict=True))
+        progress["history"].append(record | (task.validate(average) if on_checkpoint else {}))
+        scores = [entry.get("val_miou", 0) for entry in progress["history"]]
+        if scores[-1] == max(scores):
+            progress["best"] = copy.deepcopy(average.state_dict())
+        unfinished = checkpoint.with_suffix(".part")
+        torch.save((step + 1, [part.state_dict() for part in parts], progress), unfinished)
+        unfinished.replace(checkpoint)
+        if on_checkpoint:
+            on_checkpoint(progress["history"])
+        recent, started = [], time.monotonic()
+    average.load_state_dict(progress["best"] or average.state_dict())
+    return average

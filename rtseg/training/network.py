@@ -1,6 +1,11 @@
-"""The lean U-Net++, with a box head on its own features."""
+"""The networks. Each takes (batch, height, width, 3) RGB from 0 to 255, and gives channels-last outputs."""
+
+from typing import Any
 
 import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from segmentation_models_pytorch import UnetPlusPlus
 from segmentation_models_pytorch.base import SegmentationHead
 from segmentation_models_pytorch.base.modules import Conv2dReLU
 from segmentation_models_pytorch.encoders import get_encoder
@@ -8,7 +13,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rtseg import heads
-from rtseg.classes import NETWORK_CLASSES
+from rtseg.errors import UsageError
+from rtseg.model import SOCCER, WEIGHTS_FILE, Model
 
 WIDTHS = (16, 32, 64, 96)  # at strides 4, 8, 16 and 32
 OUTPUT_WIDTH = 32
@@ -18,6 +24,10 @@ RARE_LOGIT = -5.0  # objects start out unlikely, or the background swamps the fi
 
 def _conv(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Module:
     return Conv2dReLU(inputs, outputs, size, padding=size // 2, stride=stride)
+
+
+def _channels_first(frames: Tensor, network: nn.Module) -> Tensor:
+    return frames.to(next(network.parameters()).dtype).permute(0, 3, 1, 2)
 
 
 class Node(nn.Module):
@@ -55,11 +65,9 @@ def _start_bias(conv: nn.Conv2d, rare_channels: slice) -> None:
 
 
 class LeanUnetPlusPlus(nn.Module):
-    """Takes (batch, height, width, 3) RGB from 0 to 255, and returns `heads.OUTPUT_NAMES`."""
+    """Gives logits at stride 4."""
 
-    priors: Tensor  # (scales, priors, 2): width and height in input pixels
-
-    def __init__(self, encoder: str, pretrained: bool = False) -> None:
+    def __init__(self, encoder: str, classes: int, pretrained: bool) -> None:
         super().__init__()
         self.encoder = get_encoder(encoder, weights=pretrained or None)
         depth = len(WIDTHS)
@@ -74,7 +82,28 @@ class LeanUnetPlusPlus(nn.Module):
                 for row in range(depth - column)
             }
         )
-        self.segmentation_head = SegmentationHead(OUTPUT_WIDTH, len(NETWORK_CLASSES), kernel_size=1)
+        self.segmentation_head = SegmentationHead(OUTPUT_WIDTH, classes, kernel_size=1)
+
+    def rows(self, frames: Tensor) -> list[list[Tensor]]:
+        pixels = (_channels_first(frames, self) - 114.0) * (1 / 58.0)
+        features = self.encoder(pixels)[-len(WIDTHS) :]
+        rows = [[project(feature)] for project, feature in zip(self.project, features, strict=True)]
+        for name, node in self.nodes.items():
+            row, column = map(int, name.split("_"))
+            rows[row].append(node(rows[row], rows[row + 1][column - 1]))
+        return rows
+
+    def forward(self, frames: Tensor) -> tuple[Tensor, ...]:
+        return (self.segmentation_head(self.rows(frames)[0][-1]).permute(0, 2, 3, 1),)
+
+
+class SoccerNetwork(LeanUnetPlusPlus):
+    """Adds fine outlines, the ball's centre and boxes, and gives `heads.OUTPUT_NAMES`."""
+
+    priors: Tensor  # (scales, priors, 2): width and height in input pixels
+
+    def __init__(self, encoder: str, classes: int, pretrained: bool) -> None:
+        super().__init__(encoder, classes, pretrained)
         self.detail_head = nn.Conv2d(OUTPUT_WIDTH, heads.DETAIL_CHANNELS, 1)
         _start_bias(self.detail_head, slice(heads.BALL_DETAIL.start, None))
         self.box_scales = nn.ModuleList(
@@ -84,12 +113,7 @@ class LeanUnetPlusPlus(nn.Module):
         self.register_buffer("priors", torch.ones(len(heads.BOX_STRIDES), heads.PRIORS_PER_SCALE, 2))
 
     def forward(self, frames: Tensor) -> tuple[Tensor, ...]:
-        pixels = (frames.to(self.priors.dtype).permute(0, 3, 1, 2) - 114.0) * (1 / 58.0)
-        features = self.encoder(pixels)[-len(WIDTHS) :]
-        rows = [[project(feature)] for project, feature in zip(self.project, features, strict=True)]
-        for name, node in self.nodes.items():
-            row, column = map(int, name.split("_"))
-            rows[row].append(node(rows[row], rows[row + 1][column - 1]))
+        rows = self.rows(frames)
         finer = rows[0][-1]
         outputs = [self.segmentation_head(finer), self.detail_head(finer)]
         for scale, nodes in zip(self.box_scales, rows[1:], strict=True):
@@ -97,3 +121,54 @@ class LeanUnetPlusPlus(nn.Module):
             finer = scale(nodes[-1], finer)
             outputs.append(scale.predict(finer))
         return tuple(output.permute(0, 2, 3, 1) for output in outputs)
+
+
+class FullUnetPlusPlus(UnetPlusPlus):
+    """U-Net++ as segmentation-models-pytorch builds it, with the same weights' names. Gives logits at stride 1."""
+
+    mean: Tensor
+    gain: Tensor
+
+    def __init__(
+        self,
+        encoder: str,
+        classes: int,
+        pretrained: bool,
+        mean: tuple[float, ...] = (0.485, 0.456, 0.406),
+        std: tuple[float, ...] = (0.229, 0.224, 0.225),
+        is_binary: bool = False,
+        **decoder: Any,
+    ) -> None:
+        weights: Any = (encoder.startswith("tu-") or "imagenet") if pretrained else None
+        super().__init__(encoder, encoder_weights=weights, classes=1 if is_binary else classes, **decoder)
+        self.register_buffer("mean", 255 * torch.tensor(mean).view(1, 3, 1, 1), persistent=False)
+        self.register_buffer("gain", 1 / (255 * torch.tensor(std).view(1, 3, 1, 1)), persistent=False)
+        self._is_binary = is_binary
+
+    def forward(self, frames: Tensor) -> tuple[Tensor, ...]:
+        features = self.encoder((_channels_first(frames, self) - self.mean) * self.gain)
+        logits = self.segmentation_head(self.decoder(features))
+        return ((torch.cat([-logits / 2, logits / 2], 1) if self._is_binary else logits).permute(0, 2, 3, 1),)
+
+
+ARCHITECTURES = {SOCCER: SoccerNetwork, "lean": LeanUnetPlusPlus, "unetplusplus": FullUnetPlusPlus}
+
+
+def build_network(architecture: str, encoder: str, classes: int, pretrained: bool = False, **options: Any) -> nn.Module:
+    try:
+        return ARCHITECTURES[architecture](encoder, classes, pretrained, **options)
+    except OSError as error:
+        reason = str(error).splitlines()[0]
+        raise UsageError(f"cannot fetch {encoder}'s ImageNet weights ({reason}); try its tu- form") from None
+    except (KeyError, RuntimeError, ValueError) as error:
+        reason = str(error).splitlines()[0][:120]
+        raise UsageError(f"{encoder}: not an encoder that U-Net++ can use ({reason})") from None
+
+
+def load_network(model: Model) -> nn.Module:
+    network = build_network(model.architecture, model.encoder, len(model.classes), **model.options)
+    try:
+        network.load_state_dict(load_file(model.folder / WEIGHTS_FILE))
+    except (OSError, SafetensorError, RuntimeError):
+        raise UsageError(f"{model.folder / WEIGHTS_FILE}: missing, or not this model's weights") from None
+    return network.eval()

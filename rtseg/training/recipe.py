@@ -3,8 +3,15 @@
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from rtseg.datasets.labelled import read_text
 from rtseg.errors import UsageError
+from rtseg.model import SIZE_MULTIPLE
+
+LEAN_ENCODER = "tu-mobilenetv4_conv_small.e2400_r224_in1k"
+LOSSES = ("bce_dice", "ce_dice", "weighted_ce_dice")
+IMAGENET, NOTHING = "imagenet", "random"
 
 
 @dataclass(frozen=True)
@@ -19,19 +26,48 @@ class DataSet:
 
 @dataclass(frozen=True)
 class Recipe:
+    """With `sets` it trains the soccer network, and otherwise a plain one on `dataset`."""
+
     name: str
-    encoder: str
-    input_size: tuple[int, int]
-    steps: int
-    learning_rate: float
-    class_weights: list[float]
-    seed: int
+    encoder: str = LEAN_ENCODER
+    start_from: str = IMAGENET  # or NOTHING, or a model
+    input_size: tuple[int, int] = (960, 544)
+    steps: int = 2000
+    learning_rate: float = 0.003
+    seed: int = 0
+
     sets: list[DataSet] = field(default_factory=list)
+    class_weights: list[float] = field(default_factory=list)
+
+    dataset: str = ""
+    architecture: str = "lean"
+    loss: str = "ce_dice"
+    batch: int = 8
+    crop: tuple[int, int] = (320, 320)
+    balance: bool = True  # aim crops at rare classes, and paste rare objects
+
+    def __post_init__(self) -> None:
+        for name in ("input_size", "crop"):
+            size = getattr(self, name)
+            if len(size) != 2 or any(not isinstance(n, int) or n < 64 or n % SIZE_MULTIPLE for n in size):
+                raise UsageError(f"{name} must be a width and a height from 64 up, in multiples of {SIZE_MULTIPLE}")
+            object.__setattr__(self, name, tuple(size))
+        for name, least in (("steps", 1), ("batch", 2), ("seed", 0)):
+            if not isinstance(getattr(self, name), int) or getattr(self, name) < least:
+                raise UsageError(f"{name} must be a whole number from {least} up")
+        for name, allowed in (("loss", LOSSES), ("architecture", ("lean", "unetplusplus"))):
+            if getattr(self, name) not in allowed:
+                raise UsageError(f"{name} must be one of {', '.join(allowed)}, not {getattr(self, name)!r}")
+        if not 0 < self.learning_rate < 1:
+            raise UsageError("learning_rate must lie between 0 and 1")
 
 
 def read_recipe(path: Path) -> Recipe:
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return Recipe(**{**table, "sets": [DataSet(**entry) for entry in table.get("sets", [])]})
-    except (OSError, ValueError, TypeError) as error:
+        table: dict[str, Any] = {"name": path.stem} | tomllib.loads(read_text(path))
+        recipe = Recipe(**{**table, "sets": [DataSet(**entry) for entry in table.get("sets", [])]})
+        if bool(recipe.sets) == bool(recipe.dataset):
+            raise UsageError("it needs either a dataset or sets")
+    except (OSError, ValueError, TypeError, UsageError) as error:
         raise UsageError(f"{path}: not a usable recipe ({error})") from None
+    return recipe

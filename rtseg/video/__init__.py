@@ -1,1 +1,1 @@
-"""Decoding: a file becomes upright 4:2:0 frames."""
+"""Decoding: a file, a folder of frames or a live feed becomes upright 4:2:0 frames."""

@@ -47,6 +47,13 @@ class Frame:
     time: Fraction  # seconds since the source's first frame
     planes: Planes  # limited-range Y, U and V as displayed; U and V at half size. Never written to.
     luma_shares: tuple[float, float]
+    arrived_s: float | None = None  # for a live frame, `time.monotonic()` when its last packet was read
+
+    @classmethod
+    def from_rgb(cls, image: np.ndarray, index: int = 0, time: Fraction = Fraction(0)) -> "Frame":
+        y, u, v = cv2.split(cv2.transform(image, rgb_to_yuv(BT709)))
+        half = (y.shape[1] + 1) // 2, (len(y) + 1) // 2
+        return cls(index, time, (y, cv2.resize(u, half), cv2.resize(v, half)), BT709)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -54,11 +61,16 @@ class Frame:
         return width, height
 
     def crop(self, left: int, top: int, width: int, height: int) -> "Frame":
-        """All four must be even."""
+        """The corner must be even."""
         y, u, v = (
-            plane[top // step : (top + height) // step, left // step : (left + width) // step]
+            plane[top // step : -(-(top + height) // step), left // step : -(-(left + width) // step)]
             for plane, step in zip(self.planes, (1, 2, 2), strict=True)
         )
+        return replace(self, planes=(y, u, v))
+
+    def resized(self, size: tuple[int, int]) -> "Frame":
+        half = (size[0] + 1) // 2, (size[1] + 1) // 2
+        y, u, v = (resize(plane, wanted) for plane, wanted in zip(self.planes, (size, half, half), strict=True))
         return replace(self, planes=(y, u, v))
 
     def rgb(self, size: tuple[int, int] | None = None) -> np.ndarray:

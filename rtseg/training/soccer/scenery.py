@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from rtseg.training.paste import blend, somewhere_on_grass
-from rtseg.training.sample import AUDIENCE, BACKGROUND, GOAL_BAR, GROUND, Sample, maybe, surely
+from rtseg.training.soccer.paste import blend, somewhere_on_grass
+from rtseg.training.soccer.sample import AUDIENCE, BACKGROUND, GOAL_BAR, GROUND, Sample, maybe, surely
 
 _FRACTION_BITS = 4
 

@@ -5,8 +5,8 @@ import numpy as np
 
 from rtseg import heads
 from rtseg.classes import FIRST_ROLE_CHANNEL
-from rtseg.training.repair import blobs
-from rtseg.training.sample import BALL, PERSON, ROLE_SET, TIGHT, Sample, maybe, surely, window
+from rtseg.training.soccer.repair import blobs
+from rtseg.training.soccer.sample import BALL, PERSON, ROLE_SET, TIGHT, Sample, maybe, surely, window
 
 # People up to the first height go to the finest scale, and those above the second to the coarsest.
 SCALE_HEIGHTS = (64, 160)

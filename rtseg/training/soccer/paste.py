@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from rtseg.training.datasets import Cutout
-from rtseg.training.sample import (
+from rtseg.training.soccer.datasets import Cutout
+from rtseg.training.soccer.sample import (
     BALL,
     GROUND,
     KEEPER,

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from rtseg.training.sample import (
+from rtseg.training.soccer.sample import (
     ADVERTISEMENT,
     AUDIENCE,
     BACKGROUND,

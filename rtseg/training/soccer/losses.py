@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from rtseg import heads
 from rtseg.classes import ROLES
-from rtseg.training import targets
+from rtseg.training.soccer import targets
 
 _CELLS = (0, 1, 2)
 

@@ -8,12 +8,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from rtseg import yolo
+from rtseg.datasets import yolo
+from rtseg.datasets.labelled import read_rgb
 from rtseg.errors import UsageError
-from rtseg.training import repair
+from rtseg.training.soccer import repair
 from rtseg.training.box_masks import write_box_masks
 from rtseg.training.recipe import DataSet
-from rtseg.training.sample import (
+from rtseg.training.soccer.sample import (
     ANYTHING,
     BACKGROUND,
     BALL,
@@ -39,18 +40,18 @@ def _ball_boxes(allowed: np.ndarray) -> np.ndarray:
 
 
 def _from_colour_masks(path: Path, labels: dict[str, int]) -> Sample:
-    colours = yolo.read_rgb(path.with_name(path.name + "___fuse.png")).astype(np.int32)
+    colours = read_rgb(path.with_name(path.name + "___fuse.png")).astype(np.int32)
     packed = colours[..., 0] << 16 | colours[..., 1] << 8 | colours[..., 2]
     allowed = np.full(packed.shape, ANYTHING, np.uint8)
     for colour, classes in labels.items():
         allowed[packed == int(colour.removeprefix("#"), 16)] = classes
-    return Sample(yolo.read_rgb(path), allowed, repair.lone_people(allowed, True), _ball_boxes(allowed))
+    return Sample(read_rgb(path), allowed, repair.lone_people(allowed, True), _ball_boxes(allowed))
 
 
 def _from_index_masks(path: Path, labels: dict[str, int]) -> Sample:
-    image = yolo.read_rgb(path)
+    image = read_rgb(path)
     table = np.array([labels.get(str(index), ANYTHING) for index in range(256)], np.uint8)
-    allowed = table[yolo.read_rgb(yolo.label_path(path, ".png"))[..., 0]]
+    allowed = table[read_rgb(yolo.label_path(path, ".png"))[..., 0]]
     balls = _ball_boxes(allowed)
     repair.separate_frame_from_net(image, allowed)
     repair.doubt_loose_brushwork(image, allowed, ball_is_labelled=len(balls) > 0)
@@ -58,7 +59,7 @@ def _from_index_masks(path: Path, labels: dict[str, int]) -> Sample:
 
 
 def _from_yolo(path: Path, labels: dict[str, int], mask_folder: Path | None) -> Sample:
-    image = yolo.read_rgb(path)
+    image = read_rgb(path)
     height, width = image.shape[:2]
     shapes = yolo.read_shapes(yolo.label_path(path), width, height)
     instances = mask_folder and cv2.imread(str(mask_folder / f"{path.stem}.png"), cv2.IMREAD_UNCHANGED)

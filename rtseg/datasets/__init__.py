@@ -1,0 +1,1 @@
+"""Labelled pictures, read as their tools export them."""

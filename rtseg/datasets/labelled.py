@@ -1,0 +1,122 @@
+"""What every reader gives, whatever the format."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from rtseg.errors import UsageError
+from rtseg.names import natural_order
+
+UNLABELLED = 255
+MAX_CLASSES = 250
+BACKGROUND = "background"
+SPLITS = ("train", "val", "test")
+
+
+@dataclass(frozen=True)
+class Shape:
+    """One object. With neither a polygon nor pixels it is only a box."""
+
+    class_index: int
+    box: np.ndarray  # x0, y0, x1, y1 in pixels
+    polygon: np.ndarray | None = None  # (points, 2) in pixels
+    pixels: np.ndarray | None = None  # (n,) flat indices into the picture
+    is_crowd: bool = False
+
+    @property
+    def is_box(self) -> bool:
+        return self.polygon is None and self.pixels is None
+
+
+@dataclass(frozen=True)
+class Labels:
+    mask: np.ndarray  # (height, width) uint8 class indices, or UNLABELLED
+    shapes: list[Shape] | None  # None where the format has no objects
+    rest: int = UNLABELLED  # the class of whatever no shape covers
+
+
+@dataclass(frozen=True)
+class Picture:
+    path: Path
+    labels_at: Callable[[tuple[int, int]], Labels]  # takes the picture's width and height
+    split: str | None = None
+
+    def read(self) -> tuple[np.ndarray, Labels]:
+        image = read_rgb(self.path)
+        return image, self.labels_at((image.shape[1], image.shape[0]))
+
+
+@dataclass(frozen=True)
+class Dataset:
+    folder: Path
+    format: str
+    classes: tuple[str, ...]
+    pictures: list[Picture]
+
+    def part(self, *splits: str | None) -> list[Picture]:
+        return [picture for picture in self.pictures if picture.split in splits]
+
+    def name_of(self, picture: Picture) -> str:
+        return picture.path.relative_to(self.folder).as_posix()
+
+    def with_splits(self, splits: list[str | None]) -> "Dataset":
+        return replace(self, pictures=[replace(p, split=split) for p, split in zip(self.pictures, splits, strict=True)])
+
+
+def files_under(folder: Path) -> list[Path]:
+    """In natural order, without the hidden files and archive debris that macOS and notebooks leave."""
+    found = []
+    for entry in sorted(folder.iterdir(), key=natural_order):
+        if not entry.name.startswith((".", "__MACOSX")):
+            found += files_under(entry) if entry.is_dir() else [entry]
+    return found
+
+
+def read_rgb(path: Path) -> np.ndarray:
+    """Turned as its EXIF says, which is how labelling tools show it."""
+    packed = np.fromfile(path, np.uint8) if path.is_file() else np.empty(0)
+    image = cv2.imdecode(packed, cv2.IMREAD_COLOR_RGB) if packed.size else None
+    if image is None:
+        raise UsageError(f"{path}: not a readable picture")
+    return image
+
+
+def read_text(path: Path) -> str:
+    """UTF-8, or the UTF-16 that PowerShell and Notepad write."""
+    raw = path.read_bytes()
+    try:
+        return raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError:
+        raise UsageError(f"{path}: not UTF-8 text; save it again as UTF-8") from None
+
+
+def area_of(box: np.ndarray) -> tuple[slice, slice]:
+    """The rows and columns of a box, cut off at the picture's top and left."""
+    x0, y0, x1, y1 = (max(0, round(float(edge))) for edge in box[:4])
+    return slice(y0, y1), slice(x0, x1)
+
+
+def paint_shapes(shapes: list[Shape], size: tuple[int, int], rest: int) -> Labels:
+    """Smaller shapes lie on top. A bare box does not say which of its pixels are the object, so none is labelled."""
+    mask = np.full(size[::-1], rest, np.uint8)
+    for shape in sorted(shapes, key=lambda shape: (not shape.is_box, -np.prod(shape.box[2:] - shape.box[:2]))):
+        if shape.polygon is not None:
+            cv2.fillPoly(mask, [np.round((shape.polygon - 0.5) * 16).astype(np.int32)], shape.class_index, shift=4)
+        elif shape.pixels is not None:
+            mask.flat[shape.pixels] = shape.class_index
+        else:
+            mask[area_of(shape.box)] = UNLABELLED
+    return Labels(mask, shapes, rest)
+
+
+def with_background(names: list[str]) -> tuple[tuple[str, ...], int]:
+    """The classes with one for whatever no shape covers, and its index. It comes last, so the others keep theirs."""
+    lowered = [name.lower().strip("_") for name in names]
+    return (tuple(names), lowered.index(BACKGROUND)) if BACKGROUND in lowered else ((*names, BACKGROUND), len(names))
+
+
+def class_areas(mask: np.ndarray, classes: int) -> np.ndarray:
+    return cv2.calcHist([mask], [0], None, [classes], [0, classes]).ravel().astype(np.int64)

@@ -1,0 +1,1 @@
+"""Joins the stages. Nothing else imports more than one of them."""

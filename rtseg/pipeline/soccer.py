@@ -1,0 +1,83 @@
+"""The stages after the soccer network: people and their teams, the ball, smoothing and the mask."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rtseg import heads
+from rtseg.backends.engine import Engine, Outputs, Shapes
+from rtseg.classes import Label
+from rtseg.compose import compose_mask
+from rtseg.model import Model
+from rtseg.objects.ball_finder import LOOK_SIZE, find_candidates, look_closer
+from rtseg.objects.ball_tracker import BallTracker
+from rtseg.objects.people import find_people
+from rtseg.objects.roles import Roles
+from rtseg.objects.tracker import PeopleTracker
+from rtseg.pipeline.scene import Scene, to_object
+from rtseg.results import Team, TrackedObject
+from rtseg.stopwatch import Stopwatch
+from rtseg.temporal.background import BackgroundSmoother
+from rtseg.temporal.camera import Motion
+from rtseg.temporal.outlines import OutlineSmoother
+from rtseg.video.frame import Frame
+
+
+class SoccerAnalyser:
+    def __init__(
+        self, model: Model, shapes: Shapes, look_engine: Engine, pins: tuple[Team, Team], stopwatch: Stopwatch
+    ) -> None:
+        self._priors, self._shapes, self._look_engine = model.priors, shapes, look_engine
+        self._pins, self._stopwatch = pins, stopwatch
+        self._background, self._outlines = BackgroundSmoother(), OutlineSmoother()
+        self._people = PeopleTracker(shapes.input_size)
+        self._roles = Roles((pins[0].colour, pins[1].colour))
+        self._ball, self._ball_id = BallTracker(shapes.input_size), 0
+
+    def analyse(self, frame: Frame, motion: Motion, outputs: Outputs, with_mask: bool, smoothing: bool) -> Scene:
+        with self._stopwatch("people"):
+            # From the frame's own scores, so that objects are the same with and without smoothing.
+            ground = outputs.background[..., Label.GROUND] == 0
+            goal = np.argwhere(outputs.background[::2, ::2, Label.GOAL_BAR] == 0)[:, ::-1] * 2 * heads.STRIDE
+            self._people.update(find_people(outputs, ground, self._priors), motion)
+            self._roles.update(self._people.tracks, goal, motion)
+            people = self._people.tracks[self._people.reported()]
+            rows = zip(*(people[name].tolist() for name in ("id", "label", "box", "score", "unseen_s")), strict=True)
+            objects = [to_object(self._shapes, number, Label(label), *rest) for number, label, *rest in rows]
+        with self._stopwatch("ball"):
+            ball = self._follow_ball(frame, outputs, people["box"], ground, motion)
+        background, outline, mask = outputs.background, outputs.people, np.empty((0, 0), np.uint8)
+        if with_mask and smoothing:
+            with self._stopwatch("smoothing"):
+                background = self._background.update(background, outline, motion)
+                outline = self._outlines.update(outline, motion)
+        if with_mask:
+            with self._stopwatch("mask"):
+                mask = compose_mask(frame.size, background, outline, people, ball)
+        return Scene(mask, [*objects, ball] if ball else objects, self._teams(), np.c_[people["box"], people["trust"]])
+
+    def _follow_ball(
+        self, frame: Frame, outputs: Outputs, people: np.ndarray, ground: np.ndarray, motion: Motion
+    ) -> TrackedObject | None:
+        self._ball_id *= not motion.is_cut
+        candidates = find_candidates(outputs)
+        expected = self._ball.predict(motion)
+        places = [] if expected is None else [expected]
+        places += [c[:2] for c in candidates if expected is None or np.abs(c[:2] - expected).max() > LOOK_SIZE / 5][:1]
+        for place in places:
+            candidates = look_closer(self._look_engine, frame, self._shapes, place, candidates)
+        path = self._ball.update(candidates, people, ground, motion.elapsed_s)
+        if path is None:
+            return None
+        self._ball_id = self._ball_id or self._people.new_id()
+        box = np.r_[path.position - path.size / 2, path.position + path.size / 2].tolist()
+        return to_object(self._shapes, self._ball_id, Label.BALL, box, path.probability, path.unseen_s)
+
+    def _teams(self) -> tuple[Team, Team]:
+        if self._roles.teams.kits is None:
+            return self._pins
+        first, second = (
+            replace(pin, colour=pin.colour or (red, green, blue))
+            for pin, (red, green, blue) in zip(self._pins, self._roles.teams.shirts.astype(int).tolist(), strict=True)
+        )
+        return first, second
