@@ -20,7 +20,7 @@ from rtseg.model import load_model
 from rtseg.objects.people import find_people
 from rtseg.objects.tracker import PeopleTracker
 from rtseg.temporal.camera import Camera
-from rtseg.video.source import Source
+from rtseg.video.file import FileSource
 
 
 def ours(size):
@@ -46,7 +46,7 @@ def byte_track(**settings):
 
 def main(path):
     (clip,), model = read_clips(path), load_model("soccer")
-    source = Source(clip.video)
+    source = FileSource(clip.video)
     size = model.input_size_for(source.size)
     engine, camera = open_engine(model, Shapes(source.size, size, source.luma_shares), "auto", "auto"), Camera(size)
     frames = []
@@ -63,7 +63,7 @@ def main(path):
             frame_rate=rate, lost_track_buffer=90, high_conf_det_threshold=0.5
         ),
     }
-    print("| tracker | HOTA | DetA | AssA | ms a frame |\n|---|---|---|---|---|")
+    print("| tracker | HOTA | DetA | AssA | IDF1 | ms a frame |\n|---|---|---|---|---|---|")
     for name, update in trackers.items():
         started = time.perf_counter()
         found = [update(*frame) for frame in frames]

@@ -31,5 +31,6 @@ KEEPERS = (Label.GOALKEEPER_A, Label.GOALKEEPER_B)
 ROLES = ("referee", "player", "goalkeeper")
 REFEREE_ROLE, PLAYER_ROLE, KEEPER_ROLE = range(3)
 NETWORK_CLASSES = ("ground", "audience", "advertisement", "goal_bar", "ball", *ROLES)
+ROLE_OF = {"team_a": "player", "team_b": "player", "goalkeeper_a": "goalkeeper", "goalkeeper_b": "goalkeeper"}
 SCENERY = (*NETWORK_CLASSES[:BACKGROUND_COUNT], "background")  # never objects, in any model
 FIRST_ROLE_CHANNEL = NETWORK_CLASSES.index(ROLES[0])

@@ -47,8 +47,11 @@ class Model:
         return self.classes if self.is_plain else tuple(str(label) for label in Label if label != Label.UNKNOWN)
 
     @property
-    def output_names(self) -> tuple[str, ...]:
-        return heads.OUTPUT_NAMES[:1] if self.is_plain else heads.OUTPUT_NAMES
+    def has_foreign_head(self) -> bool:
+        return bool(self.options.get("foreign"))
+
+    def output_names(self, with_foreign: bool) -> tuple[str, ...]:
+        return heads.OUTPUT_NAMES[:1] if self.is_plain else heads.OUTPUT_NAMES + (heads.FOREIGN_NAME,) * with_foreign
 
     def graph(self, precision: str) -> Path:
         """The stored graph that `precision` starts from."""
@@ -56,6 +59,14 @@ class Model:
 
     def input_size_for(self, frame_size: tuple[int, int]) -> tuple[int, int]:
         return fit_input(self.input_size, frame_size)
+
+    def statistics_for(self, precision: str) -> dict[str, list[float]]:
+        """FP32's stand in for a 16-bit precision that the exporting machine could not compute in."""
+        if not self.logit_statistics:
+            raise UsageError(
+                f"{self.name}: has no logit statistics for --anomalies; rtseg train stores them with a model"
+            )
+        return self.logit_statistics.get(precision, self.logit_statistics["fp32"])
 
     def describe(self) -> None:
         """Write `model.json`."""

@@ -2,12 +2,17 @@
 
 import csv
 import itertools
+import shutil
+import subprocess
 import sys
+import threading
+import time
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from rtseg.temporal.camera import Motion
 
@@ -71,3 +76,24 @@ def read_tracks(path):
 
 def motion(shift=(0, 0), is_cut=False, luma=None):
     return Motion(np.c_[np.eye(2), shift], is_cut, 0.04, luma, luma)
+
+
+def our_threads():
+    return [thread.name for thread in threading.enumerate() if thread.name.startswith("rtseg")]
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 90
+    while not (answer := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return answer
+
+
+def needs(*programs):
+    return pytest.mark.skipif(not all(map(shutil.which, programs)), reason=f"needs {' and '.join(programs)}")
+
+
+def ffmpeg(options, output, source=SAMPLE):
+    subprocess.run(["ffmpeg", "-v", "error", "-y", "-i", source, *options.split(), f"file:{output}"], check=True)
+    return Path(output)

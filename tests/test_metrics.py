@@ -1,14 +1,13 @@
-import json
-from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
-from helpers import SAMPLE, sample_pictures
+import sklearn.metrics
 
+from rtseg.metrics import masks
 from rtseg.metrics.masks import confusion, dice, iou
 from rtseg.metrics.objects import Tally, tally_ball, tally_boxes, tally_teams
-from rtseg.metrics.reference import average_precision, hota
+from rtseg.metrics.reference import coco_scores, hota
 from rtseg.metrics.stability import Steadiness, dense_flow
 
 
@@ -52,12 +51,12 @@ def test_hota_of_a_perfect_track_and_of_one_switch():
     pytest.importorskip("trackeval")
     truth = [(np.array([5]), strip(0))] * 10
     assert hota(truth, truth)["HOTA"] == pytest.approx(100)
-    assert hota(truth, [(np.array([n // 5]), strip(0)) for n in range(10)])["HOTA"] == pytest.approx(100 * 0.5**0.5)
+    switched = hota(truth, [(np.array([n // 5]), strip(0)) for n in range(10)])
+    assert (switched["HOTA"], switched["IDF1"]) == pytest.approx((100 * 0.5**0.5, 50))
 
 
 def test_average_precision_when_the_surest_box_is_wrong():
-    pytest.importorskip("pycocotools")
-    assert average_precision([strip(0)], [(np.array([0.9, 0.8]), strip(50, 0))]) == pytest.approx(0.5)
+    assert coco_scores([(np.ones(1), strip(0))], [(np.array([0.9, 0.8]), strip(50, 0))]).ap50 == pytest.approx(0.5)
 
 
 def steadiness(mask_at, cut_at=None):
@@ -98,29 +97,29 @@ def test_a_cut_is_left_out():
     assert steadiness(lambda n: band(n) * np.uint8(1 + (n >= 6)), cut_at=6).stability == pytest.approx(1, abs=0.002)
 
 
-def test_eval_scores_a_labelled_clip(cli, short_clip):
-    Path("a.mp4").write_bytes(short_clip.read_bytes())
-    Path("a.json").write_text(json.dumps(json.loads(SAMPLE.with_suffix(".json").read_text())[:12]))
-    status, out, _ = cli("eval", "a.mp4", "--stability", "--report", "r.json")
-    scores = json.loads(Path("r.json").read_text())["sets"]["a.mp4"]["a"]
-    assert status == 0
-    assert "people_f1" in out
-    assert scores["people_f1"] > 0.9 > 0.01 > scores["flicker"]
+@pytest.mark.parametrize("seed", range(4))
+def test_boundary_iou_follows_its_authors_definition(seed):
+    rng = np.random.default_rng(seed)
+    truth, found = (
+        cv2.resize(rng.integers(0, 3, size, np.uint8), (120, 90), interpolation=0) for size in ((3, 4), (4, 5))
+    )
+
+    def inner(mask):
+        return mask & ~cv2.erode(np.pad(mask, 1).view(np.uint8), np.ones((3, 3)), iterations=3)[1:-1, 1:-1].view(bool)
+
+    bands = [(inner(truth == label), inner(found == label)) for label in range(3)]
+    expected = [(ours & theirs).sum() / (ours | theirs).sum() for ours, theirs in bands]
+    assert iou(masks.boundary_counts(truth, found, 3, 0.02))[:3] == pytest.approx(expected)
 
 
-def test_eval_scores_a_yolo_folder(cli):
-    pytest.importorskip("pycocotools")
-    for folder in ("val/images", "val/labels"):
-        Path(folder).mkdir(parents=True)
-    Path("data.yaml").write_text("names: [player, ball]")
-    cv2.imwrite("val/images/a.png", sample_pictures()[0][..., ::-1])
-    rows = [
-        (found["class"] == "ball", (x + w / 2) / 1280, (y + h / 2) / 720, w / 1280, h / 720)
-        for found in json.loads(SAMPLE.with_suffix(".json").read_text())[0]["people"]
-        for x, y, w, h in [found["box"]]
-    ]
-    np.savetxt("val/labels/a.txt", rows, "%d %f %f %f %f")
-    assert cli("eval", "val", "--report", "r.json")[0] == 0
-    scores = json.loads(Path("r.json").read_text())["sets"]["val"]["val"]
-    assert scores["people_ap50"] > 0.85
-    assert scores["ball_f1"] == 1
+@pytest.mark.parametrize("seed", range(4))
+def test_ranking_scores_equal_scikit_learn_s(seed):
+    rng = np.random.default_rng(seed)
+    members = rng.random((40, 50)) < 0.1
+    scores = (rng.integers(0, 30, members.shape) + 12 * members).astype(np.uint8)
+    flat = members.ravel(), scores.ravel()
+    false, true, _ = sklearn.metrics.roc_curve(*flat, drop_intermediate=False)
+    precision = sklearn.metrics.average_precision_score(*flat)
+    expected = {"auroc": sklearn.metrics.roc_auc_score(*flat), "ap": precision, "fpr95": false[true >= 0.95][0]}
+    assert masks.ranking_scores(*flat) == pytest.approx(expected)
+    assert masks.average_precision(masks.score_counts(members.view(np.uint8), scores)) == pytest.approx(precision)

@@ -1,24 +1,22 @@
 import itertools
 import json
+import shutil
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import cv2
 import numpy as np
+import psutil
 import pytest
-from helpers import SAMPLE, SAMPLE_CUT, SAMPLE_FRAMES, decode, sample_pictures, write_video
+from helpers import ROOT, SAMPLE, SAMPLE_CUT, SAMPLE_FRAMES, decode, our_threads, sample_pictures, write_video
 
 import rtseg
 from rtseg import Label
 from rtseg.evaluation.clips import ClipScorer
 from rtseg.evaluation.labels import read_clips
 from rtseg.metrics.masks import confusion, iou
-
-
-def our_threads():
-    return [thread.name for thread in threading.enumerate() if thread.name.startswith("rtseg")]
+from rtseg.model import SHIPPED_MODELS
 
 
 def test_every_frame_has_a_result_and_the_cut_starts_a_shot(sample_results):
@@ -29,7 +27,7 @@ def test_every_frame_has_a_result_and_the_cut_starts_a_shot(sample_results):
 
 
 def test_objects_match_the_rendered_truth(sample_results):
-    scorer = ClipScorer(read_clips(SAMPLE)[0], with_stability=False)
+    scorer = ClipScorer(read_clips(SAMPLE)[0], len(Label), with_stability=False)
     for result in sample_results:
         scorer.add(result)
         assert sum(found.label == Label.BALL for found in result.objects) <= 1
@@ -84,11 +82,25 @@ def test_a_pinned_colour_picks_the_team(short_clip, pins, red):
     assert last.teams[red == "team_b"].name == "X"
 
 
-def test_stopping_early_leaves_no_thread():
+def test_stopping_early_leaves_no_thread_and_no_open_file():
     for _ in rtseg.segment(SAMPLE):
         assert our_threads()
         break
     assert not our_threads()
+    assert str(SAMPLE) not in [file.path for file in psutil.Process().open_files()]
+
+
+def test_leaving_out_the_masks_changes_no_object(sample_results):
+    for bare, whole in zip(rtseg.segment(SAMPLE, duration_s=0.4, masks=False), sample_results, strict=False):
+        assert (bare.objects, bare.mask.size) == (whole.objects, 0)
+
+
+def test_a_model_of_format_1_still_gives_the_same_objects(sample_results):
+    shutil.copytree(SHIPPED_MODELS / "soccer", "old")
+    shutil.copy(ROOT / "tests/model_format_1.json", "old/model.json")
+    assert next(rtseg.segment(SAMPLE, model="old")).objects == sample_results[0].objects
+    with pytest.raises(rtseg.UsageError, match="no logit statistics"):
+        rtseg.segment(SAMPLE, model="old", anomalies=True)
 
 
 def test_a_script_may_end_in_the_middle_of_a_video():
@@ -98,7 +110,7 @@ def test_a_script_may_end_in_the_middle_of_a_video():
 
 
 @pytest.mark.parametrize(
-    "stage", ["video.source.Source._displayed", "pipeline.Pipeline._infer", "pipeline.compose_mask"]
+    "stage", ["video.display.Display.planes", "pipeline.stream.Pipeline._infer", "pipeline.soccer.compose_mask"]
 )
 def test_an_error_in_any_thread_reaches_the_caller(monkeypatch, stage):
     def fail(*_):

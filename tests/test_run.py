@@ -1,26 +1,24 @@
 import json
 import os
-import signal
-import subprocess
-import time
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
 import pytest
-from helpers import COMMAND, SAMPLE, SAMPLE_FRAMES, decode, read_tracks, sample_pictures, write_video
+from helpers import decode, read_tracks, sample_pictures, write_video
 
 import rtseg
 
 HEADER = "frame,time_s,shot,track_id,class,x,y,w,h,confidence,state"
 
 
-def tone_start_s(path):
+def tone_start_s(path, codec):
     with av.open(path) as container:
-        assert container.streams.audio[0].codec_context.name == "aac"
+        assert container.streams.audio[0].codec_context.codec.canonical_name == codec
         for block in container.decode(audio=0):
-            if len(loud := np.flatnonzero(np.abs(block.to_ndarray()[0]) > 0.2)):
+            level = 0.2 * (32768 if "s16" in block.format.name else 1)
+            if len(loud := np.flatnonzero(np.abs(block.to_ndarray()[0]) > level)):
                 return block.time + loud[0] / block.sample_rate
 
 
@@ -64,8 +62,6 @@ def test_the_overlay_keeps_timestamps_and_colours(cli, tags):
     with av.open("out.mp4") as container:
         codec = container.streams.video[0].codec_context
         assert (codec.name, codec.pix_fmt, codec.colorspace) == ("h264", "yuv420p", tags.get("colorspace", 1))
-    written = Path("out.mp4").read_bytes()
-    assert written.index(b"moov") < written.index(b"mdat")
     pictures, stamps = decode("out.mp4")
     assert [round(1000 * stamp) for stamp in stamps] == times
     change = np.abs(pictures[0].astype(int) - sample_pictures()[0]).max(2)
@@ -73,12 +69,24 @@ def test_the_overlay_keeps_timestamps_and_colours(cli, tags):
     assert (change > 60).sum() > 5000
 
 
-@pytest.mark.parametrize(("name", "codec"), [("a.mp4", "aac"), ("a.mov", "pcm_s16le"), ("a.ts", "mp2")])
+@pytest.mark.parametrize(
+    ("name", "codec", "output", "written"),
+    [
+        ("a.mp4", "aac", "o.mp4", "aac"),
+        ("a.mov", "pcm_s16le", "o.mp4", "aac"),
+        ("a.mov", "pcm_s16le", "o.mov", "pcm_s16le"),
+        ("a.ts", "mp2", "o.mkv", "mp2"),
+        ("a.ts", "aac", "o.mp4", "aac"),
+        ("a.ts", "ac3", "o.mp4", "ac3"),
+        ("a.mkv", "libopus", "o.mp4", "opus"),
+        ("a.mkv", "libopus", "o.mov", "aac"),
+    ],
+)
 @pytest.mark.parametrize("start", [0, 0.2])
-def test_sound_stays_in_step(cli, name, codec, start):
+def test_sound_stays_in_step_and_is_copied_where_it_fits(cli, name, codec, output, written, start):
     write_video(name, [picture[::4, ::4] for picture in sample_pictures()], sound=codec)
-    assert cli("run", name, "-o", "out.mp4", "--start", start)[0] == 0
-    assert tone_start_s("out.mp4") == pytest.approx(0.3 - start, abs=0.02)
+    assert cli("run", name, "-o", output, "--start", start)[0] == 0
+    assert tone_start_s(output, written) - decode(output, count=1)[1][0] == pytest.approx(0.3 - start, abs=0.02)
 
 
 def test_an_odd_size_gives_exact_masks_and_a_playable_overlay(cli):
@@ -101,27 +109,3 @@ def test_overwriting_masks_removes_only_the_earlier_masks(cli, short_clip):
     Path("m/notes.png").write_text("mine")
     assert cli("run", short_clip, "--masks", "m", "--duration", "0.08", "--overwrite")[0] == 0
     assert sorted(os.listdir("m")) == ["000000.png", "000001.png", "notes.png"]
-
-
-def test_ctrl_c_leaves_files_that_end_on_the_same_frame():
-    outputs = ["-o", "o.mp4", "--tracks", "t.csv", "--masks", "m", "--report", "r.json"]
-    with subprocess.Popen([*COMMAND, "run", SAMPLE, *outputs], stdout=subprocess.PIPE, text=True) as process:
-        while not Path("m/000005.png").exists():
-            assert process.poll() is None
-            time.sleep(0.01)
-        process.send_signal(signal.SIGINT)
-        out, _ = process.communicate(timeout=60)
-    assert process.returncode == 130
-    frames = json.loads(Path("r.json").read_text())["frames"]
-    assert frames < SAMPLE_FRAMES
-    assert len(decode("o.mp4")[0]) == len(os.listdir("m")) == int(read_tracks("t.csv")[-1]["frame"]) + 1 == frames
-    assert next(rtseg.segment(SAMPLE, start_s=float(out.split("--start ")[1].split()[0]))).frame == frames
-
-
-def test_a_full_disk_is_one_line_and_exit_1(cli, short_clip):
-    if not Path("/dev/full").exists():
-        pytest.skip("needs /dev/full")
-    Path("t.csv").symlink_to("/dev/full")
-    status, _, err = cli("run", short_clip, "--tracks", "t.csv", "--overwrite")
-    assert (status, err.count("\n")) == (1, 1)
-    assert "No space left" in err

@@ -7,7 +7,7 @@ import pytest
 from helpers import sample_pictures, write_video
 
 from rtseg.errors import UsageError
-from rtseg.video.source import Source
+from rtseg.video.file import FileSource
 
 COLOURS = np.kron(
     np.array([[(200, 30, 40), (40, 160, 60)], [(20, 20, 20), (230, 235, 250)]], np.uint8),
@@ -16,7 +16,7 @@ COLOURS = np.kron(
 
 
 def patch_colours(path):
-    picture = next(Source(path).frames()).rgb()
+    picture = next(FileSource(path).frames()).rgb()
     return cv2.resize(picture, (2, 2), interpolation=cv2.INTER_NEAREST_EXACT).astype(int)
 
 
@@ -35,32 +35,32 @@ def patch_colours(path):
 def test_colours_and_clock_do_not_depend_on_how_the_file_was_saved(name, settings):
     path = write_video(Path(name), [COLOURS] * 20, **settings)
     assert np.abs(patch_colours(path) - COLOURS[::48, ::64]).max() <= 4
-    assert [(frame.index, float(frame.time)) for frame in Source(path).frames()] == [(n, n / 25) for n in range(20)]
+    assert [(frame.index, float(frame.time)) for frame in FileSource(path).frames()] == [(n, n / 25) for n in range(20)]
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.webp", "a.bmp", "50%d.png"])
 def test_a_picture_keeps_its_colours(name):
     cv2.imwrite(name, COLOURS[..., ::-1])
-    assert Source(Path(name)).is_picture
+    assert FileSource(Path(name)).is_picture
     assert np.abs(patch_colours(Path(name)) - COLOURS[::48, ::64]).max() <= 4
 
 
 @pytest.mark.parametrize("degrees", [90, 180, 270])
 def test_rotation_is_applied(degrees):
     path = write_video(Path("phone.mp4"), [np.rot90(COLOURS, -degrees // 90)] * 2, rotation=degrees)
-    assert Source(path).size == (128, 96)
+    assert FileSource(path).size == (128, 96)
     assert np.abs(patch_colours(path) - COLOURS[::48, ::64]).max() <= 4
 
 
 def test_wide_pixels_are_made_square():
     path = write_video(Path("dv.mp4"), [COLOURS] * 2, sample_aspect_ratio=Fraction(3, 2))
-    assert next(Source(path).frames()).size == (192, 96)
+    assert next(FileSource(path).frames()).size == (192, 96)
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
 def test_starting_late_keeps_frame_numbers_at_a_variable_rate(name):
     times = np.cumsum([0, *np.random.default_rng(0).choice([20, 40, 120], 29)]).tolist()
-    source = Source(write_video(Path(name), [np.roll(COLOURS, n, 1) for n in range(30)], times))
+    source = FileSource(write_video(Path(name), [np.roll(COLOURS, n, 1) for n in range(30)], times))
     whole = list(source.frames())
     assert [round(frame.time * 1000) for frame in whole] == times
     for first in (1, 5, 13, 29):
@@ -70,17 +70,17 @@ def test_starting_late_keeps_frame_numbers_at_a_variable_rate(name):
 
 
 def test_duration_counts_from_the_start():
-    source = Source(write_video(Path("a.mp4"), sample_pictures()))
+    source = FileSource(write_video(Path("a.mp4"), sample_pictures()))
     assert [frame.index for frame in source.frames(0.12, 0.2)] == [3, 4, 5, 6, 7]
 
 
 def test_a_frame_past_the_size_limit_is_refused():
     cv2.imwrite("strip.png", np.zeros((32, 9000), np.uint8))
     with pytest.raises(UsageError, match="9000x32"):
-        Source(Path("strip.png"))
+        FileSource(Path("strip.png"))
 
 
 def test_decoding_is_the_same_where_the_gpu_is_asked_for(short_clip):
-    source = Source(short_clip)
+    source = FileSource(short_clip)
     for plain, asked in zip(source.frames(), source.frames(on_gpu=True), strict=True):
         assert np.array_equal(plain.planes[0], asked.planes[0])

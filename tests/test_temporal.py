@@ -9,8 +9,8 @@ from rtseg.backends.engine import MAX_LEAD
 from rtseg.temporal.background import BackgroundSmoother
 from rtseg.temporal.camera import Camera
 from rtseg.temporal.outlines import OutlineSmoother
+from rtseg.video.file import FileSource
 from rtseg.video.frame import BT709, Frame
-from rtseg.video.source import Source
 
 SHAPE = (60, 120)
 NOBODY = np.full((120, 240), -9, np.float32)
@@ -27,7 +27,7 @@ def smooth(smoother, labels, **how):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_camera_s_pan_and_zoom_are_measured(seed):
-    rng, frame = np.random.default_rng(seed), next(Source(SAMPLE).frames())
+    rng, frame = np.random.default_rng(seed), next(FileSource(SAMPLE).frames())
     matrix = np.c_[np.eye(2) * rng.uniform(0.98, 1.02), rng.uniform(-25, 25, 2)]
     luma = cv2.warpAffine(frame.planes[0], matrix, frame.size, borderMode=cv2.BORDER_REFLECT)
     camera = Camera(frame.size)

@@ -1,105 +1,193 @@
+"""Training plain models, and running those that users saved themselves."""
+
 import json
+import os
 from pathlib import Path
 
 import cv2
+import exports
 import numpy as np
 import pytest
-from helpers import SAMPLE, decode, sample_pictures
+from exports import save, scenes
+from helpers import ROOT, read_tracks
 
 import rtseg
-from rtseg import heads
-from rtseg.objects import boxes
+from rtseg.backends.choice import offer, open_engine
+from rtseg.backends.engine import Shapes
+from rtseg.model import load_model
+from rtseg.video.frame import BT709, Frame
 
 pytest.importorskip("segmentation_models_pytorch")
+import segmentation_models_pytorch as smp
 import torch
+from safetensors.torch import save_file
 
-from rtseg.training import depthwise, loop, losses, targets
-from rtseg.training.sample import GROUND, KEEPER, PLAYER, Sample
+from rtseg.backends.cuda import load_network
+from rtseg.backends.device_steps import DeviceSteps, as_outputs
+from rtseg.training.plain import losses
+from rtseg.training.recipe import read_recipe
 
-PRIORS = np.array([[[12, 28], [26, 48]], [[32, 80], [72, 118]], [[84, 194], [178, 240]]], np.float32)
-RECIPE = """
-name = "tiny"
-encoder = "tu-mobilenetv4_conv_small.e2400_r224_in1k"
-input_size = [960, 544]
-steps = {steps}
-learning_rate = 0.003
-seed = 0
-class_weights = [1, 1, 1, 1, 5, 3, 2, 3]
-[[sets]]
-folder = "set"
-format = "yolo_boxes"
-share = 1
-zoom = [0.8, 1.5]
-labels = {{ 0 = ["player", "referee", "goalkeeper"], 1 = ["ball"] }}
-"""
+RECIPE = 'dataset = "set"\ninput_size = [160, 128]\ncrop = [96, 96]\nbatch = 4\nlearning_rate = 0.01\n'
+SHAPES = Shapes((160, 128), (160, 128), BT709)
 
 
-def test_a_pixel_is_judged_only_by_its_set_of_classes():
-    allowed = torch.tensor([0, 0, 0, 0, 0, 0, 1, 1.0]).expand(1, 2, 2, 8)
-    loss = [
-        losses.class_loss(20 * torch.eye(8)[n].expand(1, 2, 2, 8), allowed, torch.ones(8)).item() for n in (6, 7, 5)
-    ]
-    assert loss[:2] == pytest.approx([0, 0], abs=1e-4)
-    assert loss[2] > 10
+@pytest.fixture(autouse=True)
+def own_cache(monkeypatch, tmp_path):
+    monkeypatch.setattr("rtseg.training.imported.user_cache_path", lambda _: tmp_path / "cache")
+
+
+def logits_on_every_backend(model):
+    """The GPU backends' own graph and network, computed on the CPU."""
+    frame = Frame.from_rgb(scenes()[0][0])
+    yield open_engine(model, SHAPES, "openvino", "fp32").infer(frame)
+    steps = DeviceSteps(load_network(model, "fp32", torch.device("cpu")), SHAPES, torch.device("cpu"))
+    with torch.no_grad():
+        yield as_outputs(steps([torch.from_numpy(plane) for plane in frame.planes]))
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_training_and_inference_read_the_box_head_alike(seed):
-    raw = np.random.default_rng(seed).normal(0, 0.3, (6, 7, 16)).astype(np.float32)
-    raw[..., heads.OBJECTNESS :: heads.BOX_CHANNELS] = 2
-    taught = losses._decode(torch.from_numpy(raw)[None], 8, torch.from_numpy(PRIORS[0]))[0, :, :4].numpy()
-    assert boxes.decode(raw, 8, PRIORS[0])[:, :4] == pytest.approx(taught.clip(0, (56, 48, 56, 48)), abs=1e-3)
-
-
-def test_the_best_prior_is_positive_and_a_person_with_no_box_is_not_judged():
-    allowed = np.full((128, 128), GROUND, np.uint8)
-    allowed[20:48, 20:32] = allowed[80:110, 80:100] = PLAYER | KEEPER
-    crop = Sample(
-        np.zeros((128, 128, 3), np.uint8), allowed, np.array([[20, 20, 32, 48, PLAYER, 1.0]]), np.zeros((0, 4))
+def test_the_losses_equal_the_libraries(seed):
+    torch.manual_seed(seed)
+    logits, masks = torch.randn(2, 4, 8, 8), torch.randint(3, (2, 8, 8))
+    wanted = torch.nn.functional.one_hot(masks, 4).permute(0, 3, 1, 2).float()
+    expected = [torch.nn.BCEWithLogitsLoss()(logits, wanted), smp.losses.DiceLoss("multilabel")(logits, wanted)]
+    torch.testing.assert_close(
+        list(losses.loss_terms(logits.permute(0, 2, 3, 1), masks, torch.ones(4), True)), expected
     )
-    states = targets.make_targets(crop, PRIORS)["boxes"][: 16 * 16 * 2, targets.STATE].reshape(16, 16, 2)
-    assert np.argwhere(states == targets.POSITIVE).tolist() == [[3, 3, 0], [4, 2, 0], [4, 3, 0]]
-    assert (states[11, 11] == targets.IGNORED).all()
-    assert (states[2, 12] == targets.NEGATIVE).all()
+    masks[0, :3] = 255
+    weights = losses.class_weights("weighted_ce_dice", np.array([90, 9, 1, 0]))
+    assert weights.tolist() == pytest.approx([100 / 90, 100 / 9, 100, 0])
+    dice = smp.losses.DiceLoss("multiclass", ignore_index=255)(logits, masks)
+    expected = [torch.nn.CrossEntropyLoss(weights, ignore_index=255)(logits, masks), dice]
+    torch.testing.assert_close(list(losses.loss_terms(logits.permute(0, 2, 3, 1), masks, weights, False)), expected)
 
 
-@pytest.mark.parametrize(("size", "stride"), [(3, 1), (5, 2)])
-def test_the_fast_depthwise_gradients_equal_torch_s(size, stride):
+def test_a_model_is_fine_tuned_resumed_scored_and_run(cli, monkeypatch):
+    monkeypatch.setattr("rtseg.training.loop.CHECKPOINT_STEPS", 40)
+    exports.coco("set")
+    Path("r.toml").write_text(RECIPE)
+    with monkeypatch.context() as patch:
+        patch.setattr("rtseg.cli.train.write_curves", lambda *_: os.kill(os.getpid(), 2))
+        assert cli("train", "r.toml", "--from", "soccer", "--steps", 80, "-o", "work")[0] == 130
+    status, _, err = cli("train", "r.toml", "--from", "soccer", "--steps", 80, "-o", "work", "--loss", "bce_dice")
+    assert (status, "another loss" in err) == (2, True)
+    status, out, _ = cli("train", "r.toml", "--from", "soccer", "--steps", 80, "-o", "work")
+    assert (status, "step 40/" in out, "step 80/" in out) == (0, False, True)
+    assert [row["step"] for row in read_tracks("work/history.csv")] == ["40", "80"]
+    assert cv2.imread("work/curves.png").std() > 10
+
+    status, out, _ = cli("eval", "set", "--model", "work/model", "--report", "e.json")
+    scores = json.loads(Path("e.json").read_text())["sets"]["set"]["set"]
+    assert (status, "2 pictures (test)" in out) == (0, True)
+    assert min(scores["miou"], scores["map50"]) > 0.75
+    for precision in offer("openvino").precisions:
+        arguments = "--model", "work", "--precision", precision, "--anomalies", "--overwrite"
+        assert cli("run", "set/pictures/0.png", *arguments)[0] == 0
+        assert {"cone", "'=bib, red"} <= {row["class"] for row in read_tracks("0.tracks.csv")}
+    first, second = logits_on_every_backend(load_model("work"))
+    assert (first.logits.argmax(2) == second.logits.argmax(2)).mean() > 0.99
+
+
+def test_a_bare_folder_trains_the_full_network_on_any_encoder(cli, monkeypatch):
+    monkeypatch.setattr("rtseg.training.export.CALIBRATION_PICTURES", 2)
+    exports.cvat("set")
+    options = "--architecture unetplusplus --encoder tu-tf_mobilenetv3_small_minimal_100 --input-size 160x128"
+    assert cli("train", "set", *options.split(), "--from", "random", "--steps", 1)[0] == 0
+    (result,) = rtseg.segment("set/JPEGImages/0.png", model="runs/set/model")
+    assert (result.mask.shape, tuple(result.classes.values())) == ((128, 160), exports.CLASSES)
+
+
+def test_boxes_become_model_labelled_masks():
+    from rtseg.datasets.folder import open_dataset
+    from rtseg.training.plain.task import with_outlines
+
+    exports.yolo("set", as_boxes=True)
+    (picture,), census = with_outlines(open_dataset(Path("set")).pictures[:1], 3, Path("masks"))
+    assert not census.bare_boxes.any()
+    assert (picture.read()[1].mask == np.array([2, 0, 1])[scenes()[0][1]]).mean() > 0.97
+
+
+def test_crossval_resumes_and_a_seed_repeats(cli):
+    exports.yolo("set")
+    Path("r.toml").write_text(RECIPE + 'steps = 3\nstart_from = "random"')
+    arguments = (
+        "crossval",
+        "r.toml",
+        "--folds",
+        2,
+        "--losses",
+        "ce_dice",
+        "--seeds",
+        "0,1",
+        "--seed-folds",
+        1,
+        "-o",
+        "cv",
+    )
+    assert cli(*arguments)[0] == 0
+    report, kept = json.loads(Path("cv/crossval.json").read_text()), Path("cv/ce_dice.fold1.seed0.json").stat()
+    means = [run["scores"]["iou"]["mean"] for run in report["runs"]]
+    expected = {"mean": np.mean(means[:2]), "deviation": np.std(means[:2], ddof=1), "runs": 2}
+    assert report["across_folds"]["ce_dice"]["iou"]["mean"] == pytest.approx(expected)
+    assert report["runs"][0]["scores"] != report["runs"][2]["scores"]
+    Path("cv/ce_dice.fold0.seed1.json").unlink()
+    assert cli(*arguments)[0] == 0
+    assert json.loads(Path("cv/crossval.json").read_text()) == report
+    assert Path("cv/ce_dice.fold1.seed0.json").stat().st_mtime_ns == kept.st_mtime_ns
+
+
+@pytest.mark.parametrize(("form", "classes"), [("safetensors", 3), ("checkpoint", 1), ("pretrained", 3)])
+def test_a_user_s_own_unet_plus_plus_gives_its_own_logits(cli, form, classes):
     torch.manual_seed(0)
-    layer, inputs = torch.nn.Conv2d(6, 6, size, stride, size // 2, groups=6, bias=False), torch.randn(2, 6, 9, 8)
-    wanted = [inputs.requires_grad_(), layer.weight]
-    plain = torch.autograd.grad(layer(inputs).square().sum(), wanted)
-    depthwise.speed_up_on_cpu(layer)
-    assert type(layer) is not torch.nn.Conv2d
-    torch.testing.assert_close(torch.autograd.grad(layer(inputs).square().sum(), wanted), plain)
+    encoder = "tu-resnet10t" if form == "pretrained" else "resnet18"
+    network = smp.UnetPlusPlus(
+        encoder, encoder_weights=None, decoder_channels=(24, 16, 8, 8, 8), classes=classes
+    ).eval()
+    path = {"safetensors": "net.safetensors", "checkpoint": "net.pth", "pretrained": "net"}[form]
+    if form == "safetensors":
+        save_file(network.state_dict(), path)
+        save("net.json", json.dumps({"class_names": exports.CLASSES}))
+    elif form == "checkpoint":
+        torch.save({"epoch": 3, "state_dict": {f"module.{k}": v for k, v in network.state_dict().items()}}, path)
+    else:
+        network.save_pretrained(path)
+    for outputs in logits_on_every_backend(load_model(path)):
+        pixels = (outputs.picture / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
+        expected = network(torch.from_numpy(pixels).float().permute(2, 0, 1)[None])[0].permute(1, 2, 0).detach().numpy()
+        assert (outputs.logits if classes > 1 else np.diff(outputs.logits)) == pytest.approx(expected, abs=2e-3)
+    save("a.png", scenes()[0][0])
+    assert cli("run", "a.png", "--model", path, "--input-size", "160x128")[0] == 0
+    assert "no INT8 graph" in cli("run", "a.png", "--model", path, "--precision", "int8", "--overwrite")[2]
 
 
-def test_boxes_become_masks_training_resumes_and_the_model_runs(cli, monkeypatch):
-    for folder in ("set/images", "set/labels"):
-        Path(folder).mkdir(parents=True)
-    cv2.imwrite("set/images/a.png", sample_pictures()[0][..., ::-1])
-    people = json.loads(SAMPLE.with_suffix(".json").read_text())[0]["people"]
-    rows = [
-        (p["class"] == "ball", (x + w / 2) / 1280, (y + h / 2) / 720, w / 1280, h / 720)
-        for p in people
-        for x, y, w, h in [p["box"]]
-    ]
-    np.savetxt("set/labels/a.txt", rows, "%d %f %f %f %f")
-    assert cli("label", "set", "-o", "work/masks/set")[0] == 0
-    found = cv2.imread("work/masks/set/a.png", cv2.IMREAD_UNCHANGED) > 0
-    truth = decode(SAMPLE.with_name("match.labels.mkv"), "gray", 1)[0][0] >= rtseg.Label.BALL
-    assert (found & truth).sum() / (found | truth).sum() > 0.6
+def test_a_pickled_network_is_refused_and_not_run(cli):
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, ("ran",)
 
-    monkeypatch.setattr(loop, "BATCH_SHAPES", ((2, 128, 128),))
-    monkeypatch.setattr(loop, "CHECKPOINT_STEPS", 2)
-    monkeypatch.setattr("rtseg.training.export.CALIBRATION_CROPS", 2)
-    with torch.compiler.set_stance("force_eager"):
-        for steps in (2, 4):
-            Path("recipe.toml").write_text(RECIPE.format(steps=steps))
-            status, out, _ = cli("train", "recipe.toml", "--data", ".", "-o", "work")
-            assert status == 0
-            assert [line.split(",")[0] for line in out.splitlines() if line.startswith("step")] == [
-                f"step {steps}/{steps}"
-            ]
-    (result,) = rtseg.segment("set/images/a.png", model="work/model")
-    assert result.mask.shape == (720, 1280)
+    torch.save({"model": Trap()}, "net.pt")
+    save("a.png", scenes()[0][0])
+    status, _, err = cli("run", "a.png", "--model", "net.pt")
+    assert (status, "state_dict" in err, Path("ran").exists()) == (2, True, False)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"), [("stepz = 3", "stepz"), ('loss = "l2"', "loss must be"), ('encoder = "nope"', "nope")]
+)
+def test_a_wrong_recipe_is_one_line(cli, line, cause):
+    exports.yolo("set")
+    Path("r.toml").write_text(RECIPE + line)
+    status, _, err = cli("train", "r.toml")
+    assert (status, err.count("\n"), cause in err) == (2, 1, True)
+
+
+def test_the_study_s_recipe_is_its_exact_network():
+    from rtseg.training.network import build_network
+
+    recipe = read_recipe(ROOT / "engines/supercup/resnet34.toml")
+    networks = (
+        build_network(recipe.architecture, recipe.encoder, 10),
+        smp.UnetPlusPlus(encoder_weights=None, classes=10),
+    )
+    ours, theirs = ([weight.shape for weight in network.parameters()] for network in networks)
+    assert ours == theirs

@@ -5,25 +5,16 @@ import re
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
-from helpers import COMMAND, SAMPLE, SAMPLE_FRAMES, read_tracks
+from helpers import COMMAND, SAMPLE, SAMPLE_FRAMES, read_tracks, wait_for
 
-from rtseg.video.source import Source
+from rtseg.video.file import FileSource
 
 WITHOUT_DISPLAY = {k: v for k, v in os.environ.items() if k not in ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")}
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 90
-    while not (answer := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return answer
 
 
 class Viewer:
@@ -89,7 +80,7 @@ def test_pause_step_seek_layers_snapshot_and_quit(watch):
     wait_for(lambda: np.array_equal(screen_pixels()[90:810, 160:1440], snapshot))
     viewer.press("1", "2", "3", "4", "5", "s")
     wait_for(lambda: "saved match.000000-1.png" in viewer.title())
-    assert np.array_equal(cv2.imread("match.000000-1.png")[..., ::-1], next(Source(SAMPLE).frames()).rgb())
+    assert np.array_equal(cv2.imread("match.000000-1.png")[..., ::-1], next(FileSource(SAMPLE).frames()).rgb())
     assert not np.array_equal(cv2.imread("match.000000-1.png"), snapshot)
     viewer.press("q")
     assert viewer.process.wait(60) == 0

@@ -11,8 +11,10 @@ from rtseg.model import Model
 from rtseg.training import network as networks
 
 
-def load_network(model: Model, precision: str, device: torch.device) -> Network:
+def load_network(model: Model, precision: str, device: torch.device, with_foreign: bool = False) -> Network:
     network = networks.load_network(model)
+    if isinstance(network, networks.SoccerNetwork) and not with_foreign:
+        network.foreign = None
     kind = torch.float16 if precision == "fp16" else torch.float32
     network.to(device, kind, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -25,5 +27,5 @@ def load_network(model: Model, precision: str, device: torch.device) -> Network:
 
 
 def open_engine(model: Model, shapes: Shapes, precision: str) -> GpuEngine:
-    network = load_network(model, precision, DEVICE)
+    network = load_network(model, precision, DEVICE, shapes.with_foreign)
     return GpuEngine("cuda", precision, shapes, lambda: network)

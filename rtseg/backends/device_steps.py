@@ -16,11 +16,15 @@ from rtseg.video.frame import resize_steps, yuv_to_rgb
 Network = Callable[[Tensor], Sequence[Tensor]]
 
 
+def _unfold(cells: Tensor) -> Tensor:
+    return functional.pixel_shuffle(cells.permute(2, 0, 1), 2)[0]
+
+
 class DeviceSteps:
     """From a frame's Y, U and V planes to the fields of `Outputs`. No shape depends on the data."""
 
     def __init__(self, network: Network, shapes: Shapes, device: torch.device) -> None:
-        self._network, self._size, self._with_logits = network, shapes.input_size, shapes.with_logits
+        self._network, self._size, self._shapes = network, shapes.input_size, shapes
         self._to_rgb = torch.tensor(yuv_to_rgb(shapes.luma_shares), dtype=torch.float32, device=device)
 
     def _resized(self, plane: Tensor) -> Tensor:
@@ -36,19 +40,17 @@ class DeviceSteps:
         logits, *others = (output[0].float() for output in self._network(picture[None]))
         if not others:
             return [picture, logits.contiguous()]
-        detail, *boxes = others
+        detail, *boxes = others[: len(heads.OUTPUT_NAMES) - 1]
         background = logits[..., :BACKGROUND_COUNT]
         background = (background - background.amax(-1, keepdim=True)).clamp(min=-MAX_LEAD)
-        people, ball = (
-            functional.pixel_shuffle(detail[..., channels].permute(2, 0, 1), 2)[0]
-            for channels in (heads.PERSON_DETAIL, heads.BALL_DETAIL)
-        )
-        kept = logits if self._with_logits else logits[:0]
-        fields = picture, kept, background, people, ball, detail[..., heads.BALL_CENTRE], *boxes
+        people, ball = _unfold(detail[..., heads.PERSON_DETAIL]), _unfold(detail[..., heads.BALL_DETAIL])
+        foreign = _unfold(others[-1]) if self._shapes.with_foreign else people[:0]
+        kept = logits if self._shapes.with_logits else logits[:0]
+        fields = picture, kept, background, people, ball, detail[..., heads.BALL_CENTRE], foreign, *boxes
         return [field.contiguous() for field in fields]
 
 
 def as_outputs(fields: Sequence[Tensor]) -> Outputs:
     """Copies, because the tensors are used again for the next frame."""
     arrays = [field.numpy().copy() for field in fields]
-    return replace(Outputs(*arrays[:6]), boxes=tuple(arrays[6:]))  # type: ignore[arg-type]
+    return replace(Outputs(*arrays[:7]), boxes=tuple(arrays[7:]))  # type: ignore[arg-type]

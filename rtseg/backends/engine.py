@@ -19,6 +19,7 @@ class Shapes:
     input_size: tuple[int, int]
     luma_shares: tuple[float, float]
     with_logits: bool = False  # a plain model always gives them
+    with_foreign: bool = False
     for_latency: bool = False  # one frame at a time, as soon as possible
 
 
@@ -39,6 +40,7 @@ class Outputs:
     people: np.ndarray = field(default_factory=_absent)  # person logits at stride 2
     ball: np.ndarray = field(default_factory=_absent)  # ball logits at stride 2
     ball_centres: np.ndarray = field(default_factory=_absent)  # logits at stride 4
+    foreign: np.ndarray = field(default_factory=_absent)  # logits at stride 4
     boxes: tuple[np.ndarray, ...] = ()
 
 

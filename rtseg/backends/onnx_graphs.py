@@ -60,7 +60,7 @@ def _to_symmetric(graph: onnx.GraphProto) -> None:
         _assign(constants[node.input[2]], np.array(0, np.int8))
 
 
-def tensorrt_graph(model: Model, precision: str, size: tuple[int, int]) -> bytes:
+def tensorrt_graph(model: Model, precision: str, size: tuple[int, int], with_foreign: bool = False) -> bytes:
     """The ONNX graph for `precision`, fixed to pictures of `size` (width, height)."""
     path = model.graph(precision)
     try:
@@ -68,6 +68,8 @@ def tensorrt_graph(model: Model, precision: str, size: tuple[int, int]) -> bytes
     except (OSError, DecodeError):
         raise UsageError(f"{path}: missing, or not an ONNX graph") from None
     graph = stored.graph
+    for unwanted in [output for output in graph.output if output.name not in model.output_names(with_foreign)]:
+        graph.output.remove(unwanted)  # TensorRT drops the layers that lead to no output
     _fold_weight_casts(graph)
     del graph.value_info[:]
     if precision == "fp16":

@@ -55,8 +55,8 @@ class OpenVinoEngine:
 
     def __init__(self, model: Model, shapes: Shapes, precision: str) -> None:
         core = _core()
-        self.precision, self._size, self._names = precision, shapes.input_size, model.output_names
-        self._with_logits = shapes.with_logits
+        self.precision, self._size, self._with_logits = precision, shapes.input_size, shapes.with_logits
+        self._names = model.output_names(shapes.with_foreign)
         self.device: str = core.get_property("CPU", "FULL_DEVICE_NAME").strip()
         path = model.graph(precision)
         _, cores = core.get_property("CPU", "RANGE_FOR_STREAMS")
@@ -69,6 +69,7 @@ class OpenVinoEngine:
         }
         try:
             graph = core.read_model(path)
+            graph = openvino.Model([graph.output(name).node for name in self._names], graph.get_parameters())
             graph.reshape([1, *self._size[::-1], 3])
             self._compiled = core.compile_model(graph, "CPU", settings)
         except RuntimeError:
@@ -87,7 +88,7 @@ class OpenVinoEngine:
         logits, *others = (answers[name][0] for name in self._names)
         if not others:
             return Outputs(picture, logits.copy())
-        detail, *boxes = others
+        detail, *boxes = others[: len(heads.OUTPUT_NAMES) - 1]
         return Outputs(
             picture,
             logits.copy() if self._with_logits else np.empty(0),
@@ -95,6 +96,7 @@ class OpenVinoEngine:
             _unfold(detail, heads.PERSON_DETAIL.start),
             _unfold(detail, heads.BALL_DETAIL.start),
             detail[..., heads.BALL_CENTRE].copy(),
+            _unfold(others[-1], 0) if heads.FOREIGN_NAME in self._names else np.empty(0),
             tuple(scale.copy() for scale in boxes),
         )
 

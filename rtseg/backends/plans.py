@@ -58,10 +58,15 @@ class PlanStore:
         self._trt, self._gpu, self._folders = trt, gpu, folders
 
     def obtain(
-        self, model: Model, precision: str, size: tuple[int, int], load: Callable[[bytes], _Loaded | None]
+        self,
+        model: Model,
+        precision: str,
+        size: tuple[int, int],
+        load: Callable[[bytes], _Loaded | None],
+        with_foreign: bool = False,
     ) -> tuple[_Loaded, Path]:
         """The loaded plan and its file. `load` gives None for a plan that TensorRT refuses."""
-        graph = tensorrt_graph(model, precision, size)
+        graph = tensorrt_graph(model, precision, size, with_foreign)
         key = _digest(graph, f"{self._trt.__version__} {self._gpu} {OPTIMISATION_LEVEL}".encode())
         stem = re.sub(r"[^\w-]", "_", f"{model.name}-{precision}-{size[0]}x{size[1]}-{key}")
         for path in (path for folder in self._folders for path in folder.glob(f"{stem}.*.plan")):

@@ -51,12 +51,14 @@ class _Network:
         return self._buffers[1:]
 
 
-def load_plan(model: Model, precision: str, size: tuple[int, int]) -> tuple[Any, Path]:
+def load_plan(model: Model, precision: str, size: tuple[int, int], with_foreign: bool = False) -> tuple[Any, Path]:
     trt, runtime = _runtime()
     gpu = f"{torch.cuda.get_device_name()} {torch.cuda.get_device_capability()}"
-    return PlanStore(trt, gpu, plan_folders()).obtain(model, precision, size, runtime.deserialize_cuda_engine)
+    return PlanStore(trt, gpu, plan_folders()).obtain(
+        model, precision, size, runtime.deserialize_cuda_engine, with_foreign
+    )
 
 
 def open_engine(model: Model, shapes: Shapes, precision: str) -> GpuEngine:
-    engine, _ = load_plan(model, precision, shapes.input_size)
-    return GpuEngine("tensorrt", precision, shapes, lambda: _Network(engine, model.output_names))
+    engine, _ = load_plan(model, precision, shapes.input_size, shapes.with_foreign)
+    return GpuEngine("tensorrt", precision, shapes, lambda: _Network(engine, model.output_names(shapes.with_foreign)))

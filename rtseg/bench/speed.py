@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from rtseg.pipeline.settings import Settings
 from rtseg.pipeline.letterbox import cut_out
+from rtseg.pipeline.settings import Settings
 from rtseg.pipeline.stream import Pipeline
 from rtseg.video.opening import open_source
 

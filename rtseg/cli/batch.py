@@ -52,7 +52,9 @@ def _row(entry: Entry, report: Report) -> dict[str, object]:
 
 def run_batch(job: Job, options: Namespace) -> int:
     folder = _check(options)
-    pattern = Destinations(None if options.no_overlay else Path("overlay.mp4"), job.to.tracks or Path("tracks.csv"), job.to.masks)
+    pattern = Destinations(
+        None if options.no_overlay else Path("overlay.mp4"), job.to.tracks or Path("tracks.csv"), job.to.masks
+    )
     entries = plan(replace(job, to=pattern), options.sources, folder, options.overwrite)
     folder.mkdir(parents=True, exist_ok=True)
     if job.to.report:

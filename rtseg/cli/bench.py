@@ -65,7 +65,12 @@ def main(options: Namespace) -> int:
     say(f"{speeds[0].frames} frames of {source.size[0]}x{source.size[1]} on {speeds[0].device}.")
     say(f"{', '.join(passed) or 'No engine'} reached {options.min_fps:g} FPS end to end.", "bold")
     if options.report:
-        setting = {"source": str(options.source), "size": source.size, "model": options.model, "min_fps": options.min_fps}
+        setting = {
+            "source": str(options.source),
+            "size": source.size,
+            "model": options.model,
+            "min_fps": options.min_fps,
+        }
         results = {"engines": [_entry(engine, options.min_fps) for engine in engines]}
         write_report(
             options.report, setting | {"hardware": machine.hardware(), "versions": machine.versions()} | results

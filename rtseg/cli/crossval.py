@@ -27,7 +27,9 @@ def main(options: Namespace) -> int:
         bar = progress.add_task("", total=len(trials) * recipe.steps)
         for trial in trials:
             progress.update(bar, description=str(trial))
-            scores[trial] = study.run(trial, device, lambda n: progress.update(bar, completed=len(scores) * recipe.steps + n))
+            scores[trial] = study.run(
+                trial, device, lambda n: progress.update(bar, completed=len(scores) * recipe.steps + n)
+            )
             say(f"{trial}: mIoU {scores[trial]['iou']['mean']:.3f}")
     groups = {"across_folds": [trial for trial in trials if trial.seed == options.seeds[0]]}
     if len(options.seeds) > 1:

@@ -1,63 +1,169 @@
 """`rtseg eval`."""
 
+import re
 from argparse import Namespace
-from importlib import import_module
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
-from rich.table import Column, Table
-
-from rtseg.cli.console import console
-from rtseg.cli.run import open_pipeline
+from rtseg.cli.console import console, say, show_table
+from rtseg.datasets.folder import SPLIT_FILE, open_dataset, with_split_file
+from rtseg.datasets.labelled import Dataset, Picture, read_rgb
 from rtseg.errors import UsageError
-from rtseg.evaluation.clips import ClipScorer, Scores, pool
-from rtseg.evaluation.labels import read_clips
+from rtseg.evaluation import tradeoff
+from rtseg.evaluation.anomalies import score_anomalies
+from rtseg.evaluation.clips import score_clip
+from rtseg.evaluation.figures import KINDS, write_figures
+from rtseg.evaluation.labels import LabelledClip, read_clips
 from rtseg.evaluation.pictures import score_pictures
-from rtseg.outputs.destinations import check_writable
+from rtseg.evaluation.scores import Scores, pool
+from rtseg.model import load_model, shipped_models
+from rtseg.outputs.destinations import check_distinct, check_suffix, check_writable
 from rtseg.outputs.report import write_report
-from rtseg.results import Result
-from rtseg.video.source import Source
+from rtseg.pipeline.settings import Settings
+from rtseg.plots import PLOT_SUFFIXES
+from rtseg.video.frame import Frame
+from rtseg.video.opening import open_source
+from rtseg.video.source import DEFAULT_RATE, HeldFrames, Source
 
 
-def _score(path: Path, options: Namespace) -> dict[str, Scores]:
-    def segment_picture(picture: Path) -> Result:
-        (result,) = open_pipeline(Source(picture), options).results()
-        return result
+@dataclass(frozen=True)
+class _Labelled:
+    """What one path holds: clips, or a dataset and the pictures of it to score."""
 
-    if (path / "images").is_dir():
-        return {path.resolve().name: score_pictures(path, segment_picture)}
-    scores = {}
-    for clip in read_clips(path):
-        if clip.has_identities:
-            import_module("trackeval")  # missing it should be said before the work, not after
-        scorer = ClipScorer(clip, options.stability)
-        for result in open_pipeline(Source(clip.video), options).results():
-            scorer.add(result)
-        scores[clip.name] = scorer.finish()
-    return scores | ({"all": pool(scores.values())} if len(scores) > 1 else {})
+    path: Path
+    clips: list[LabelledClip]
+    dataset: Dataset | None
+    pictures: list[Picture]
+
+    @property
+    def names(self) -> list[str]:
+        return [clip.name for clip in self.clips] or [self.path.resolve().name]
+
+    def score(self, settings: Settings, stability: bool = False, as_roles: bool = False) -> dict[str, Scores]:
+        if self.dataset:
+            return {self.names[0]: score_pictures(self.dataset, self.pictures, settings, as_roles)}
+        scores = {clip.name: score_clip(clip, settings, stability) for clip in self.clips}
+        return scores | ({"all": pool(scores.values())} if len(scores) > 1 else {})
+
+    def footage(self) -> Source:
+        """Something to time."""
+        if self.clips:
+            return open_source(self.clips[0].video)
+        frames = [Frame.from_rgb(read_rgb(picture.path)) for picture in self.pictures[:10]]
+        held = [frame.resized(frames[0].size) for frame in frames for _ in range(150 // len(frames))]
+        return HeldFrames(
+            [replace(f, index=n, time=Fraction(n) / DEFAULT_RATE) for n, f in enumerate(held)], "pictures"
+        )
 
 
-def _table(title: str, columns: dict[str, dict[str, float]]) -> Table:
-    table = Table(Column("score", no_wrap=True), title=title, title_justify="left", min_width=len(title))
-    for name in columns:
-        table.add_column(name, justify="right", overflow="fold")
-    for score in dict.fromkeys(score for column in columns.values() for score in column):
-        table.add_row(score, *(f"{column[score]:#.3g}" if score in column else "" for column in columns.values()))
-    return table
+def _open(path: Path, options: Namespace) -> _Labelled:
+    if not path.exists():
+        raise UsageError(f"{path}: no such file or folder")
+    if clips := read_clips(path):
+        return _Labelled(path, clips, None, [])
+    if path.is_file():
+        raise UsageError(f"{path}: a clip is NAME.mp4 with its labels in NAME.json")
+    dataset = open_dataset(path, options.classes, options.split_file)
+    if not dataset.part("train"):
+        with suppress(UsageError):  # the split that training searched for, if it is of these pictures
+            dataset = with_split_file(dataset, load_model(options.model).folder.parent / SPLIT_FILE)
+    split = options.split or next((name for name in ("test", "val") if dataset.part(name)), "all")
+    if not (pictures := dataset.pictures if split == "all" else dataset.part(split)):
+        raise UsageError(f"{path}: has no {split} pictures")
+    say(f"{path}: {dataset.format}; scoring {len(pictures)} pictures ({split})")
+    return _Labelled(path, [], dataset, pictures)
+
+
+def _figure_names(sets: list[_Labelled]) -> dict[tuple[Path, str], str]:
+    """Two paths may each hold a `val`."""
+    names = {(labelled.path, name): name for labelled in sets for name in labelled.names}
+    is_unique = len(set(names.values())) == len(names)
+    return names if is_unique else {key: re.sub(r"\W+", "-", "-".join(map(str, key))).strip("-") for key in names}
+
+
+def _show(path: Path, by_name: dict[str, Scores]) -> None:
+    for name, scores in by_name.items() if len(by_name) == 1 else ():
+        if scores.pixels:
+            table = {score.replace("boundary_iou_", "boundary "): row for score, row in scores.pixels.table().items()}
+            rows = {title: {s: row[title] for s, row in table.items() if title in row} for title in table["iou"]}
+            show_table(f"{name}: pixels", "class", rows)
+        if scores.objects:
+            show_table(f"{name}: objects, at box IoU 0.5", "class", scores.objects)
+    flat = {name: scores.flat() for name, scores in by_name.items()}
+    titles = dict.fromkeys(score for column in flat.values() for score in column)
+    show_table(str(path), "score", {s: {name: column.get(s, "") for name, column in flat.items()} for s in titles})
+    for name, scores in by_name.items():
+        for lost in scores.pixels.lost_classes() if scores.pixels else ():
+            advice = "it is found, but loses the argmax. Try training with --loss weighted_ce_dice."
+            say(f"{name}: {lost} has high pixel AP and no IoU: {advice}", "bold")
+
+
+def _scores(sets: list[_Labelled], settings: Settings, options: Namespace) -> dict[str, Any]:
+    names, found = _figure_names(sets), {}
+    if options.figures:
+        options.figures.mkdir(parents=True, exist_ok=True)
+        for path in (options.figures / f"{name}.{kind}.png" for name in names.values() for kind in KINDS):
+            check_writable(path, options.overwrite, [])
+    for labelled in sets:
+        with console.status("scoring"):
+            by_name = found[str(labelled.path)] = labelled.score(settings, options.stability)
+        _show(labelled.path, by_name)
+        for name in labelled.names if options.figures else ():
+            write_figures(options.figures, names[labelled.path, name], by_name[name])
+    return {
+        key: {path: {name: describe(scores) for name, scores in by_name.items()} for path, by_name in found.items()}
+        for key, describe in (("sets", Scores.flat), ("details", Scores.details))
+    }
+
+
+def _tradeoff(labelled: _Labelled, settings: Settings, options: Namespace) -> dict[str, Any]:
+    def score(settings: Settings) -> Scores:
+        return list(labelled.score(settings, as_roles=True).values())[-1]
+
+    source = open_source(options.clip) if options.clip else labelled.footage()
+    with console.status("timing and scoring"):
+        points = [
+            tradeoff.measure(replace(settings, model=model), size, score, source)
+            for model in dict.fromkeys([*shipped_models(), options.model])
+            for size in options.sizes
+        ]
+    rows = {"{} {}x{}".format(p.model, *p.input_size): {"FPS": f"{p.fps:.1f}", p.score: p.accuracy} for p in points}
+    show_table(f"Scored on {labelled.path}, timed on {source.name}", "model", rows)
+    tradeoff.write_plot(options.plot, points, labelled.path.resolve().name)
+    return {"timed_on": source.name, "tradeoff": [asdict(point) for point in points]}
+
+
+def _anomalies(sets: list[_Labelled], settings: Settings) -> dict[str, Any]:
+    found = {}
+    for labelled in sets:
+        with console.status("pasting and scoring"):
+            videos, pictures = [clip.video for clip in labelled.clips], [picture.path for picture in labelled.pictures]
+            found[str(labelled.path)] = scores = score_anomalies(videos, pictures, settings)
+        show_table(f"{labelled.path}: pasted objects, by pixel", "method", scores)
+    return {"anomalies": found}
 
 
 def main(options: Namespace) -> int:
-    for path in options.paths:
-        if not path.exists():
-            raise UsageError(f"{path}: no such file or folder")
+    if sum(map(bool, (options.plot, options.anomalies, options.figures))) > 1:
+        raise UsageError("--plot, --anomalies and --figures each need a run of their own")
+    if options.plot and len(options.paths) > 1:
+        raise UsageError("--plot takes one path")
+    check_suffix(options.plot, PLOT_SUFFIXES)
+    settings, sets = Settings.from_options(options), [_open(path, options) for path in options.paths]
+    inputs = [file for s in sets for clip in s.clips for file in (clip.video, clip.video.with_suffix(".json"))]
+    files = [path for path in (options.report, options.plot) if path]
+    check_distinct(files)
+    for path in files:
+        check_writable(path, options.overwrite, inputs)
+    if options.plot:
+        found = _tradeoff(sets[0], settings, options)
+    else:
+        found = _anomalies(sets, settings) if options.anomalies else _scores(sets, settings, options)
     if options.report:
-        videos = [file for path in options.paths for file in ([path] if path.is_file() else path.glob("*.mp4"))]
-        check_writable(options.report, options.overwrite, videos + [video.with_suffix(".json") for video in videos])
-    sets = {}
-    for path in options.paths:
-        with console.status("scoring"):
-            sets[str(path)] = {name: scores.flat() for name, scores in _score(path, options).items()}
-        console.print(_table(str(path), sets[str(path)]))
-    if options.report:
-        settings = {name: getattr(options, name) for name in ("model", "backend", "precision", "smoothing")}
-        write_report(options.report, settings | {"sets": sets})
+        write_report(options.report, asdict(settings) | found)
+    for path in filter(None, (*files, options.figures)):
+        say(f"Wrote {path}")
     return 0

@@ -92,7 +92,12 @@ def _add_run(commands: Any) -> None:
     add = _add_command(commands, "run", "segment and track videos, pictures or a live feed", shared)
     add("sources", nargs="+", metavar="SOURCE", help="a file, a folder of frames, a URL, a camera's number, or -")
     add("--show", action="store_true", help="watch in a window, at the source's pace")
-    add("-o", "--output", metavar="FILE.mp4|DIR", help="the overlay video; for several sources, the folder of all outputs")
+    add(
+        "-o",
+        "--output",
+        metavar="FILE.mp4|DIR",
+        help="the overlay video; for several sources, the folder of all outputs",
+    )
     add("--tracks", type=Path, metavar="FILE.csv", help="write tracks as .csv, .jsonl, MOTChallenge .txt, or to -")
     add("--masks", type=Path, metavar="DIR", help="write masks as numbered PNGs, or as one lossless .mkv")
     add("--duration", type=seconds, metavar="T", help="stop after this long")
@@ -151,7 +156,9 @@ def build_parser() -> argparse.ArgumentParser:
     add("--sizes", type=sizes, default="640x352,960x544,1280x736", metavar="WxH,...", help="input sizes for --plot")
     add("--clip", type=Path, metavar="VIDEO", help="what --plot times (default: the scored clip, or the pictures)")
 
-    add = _add_command(commands, "audit", "count a dataset, and search for a fair split", ("--classes", "--report", "--overwrite"))
+    add = _add_command(
+        commands, "audit", "count a dataset, and search for a fair split", ("--classes", "--report", "--overwrite")
+    )
     add("dataset", type=Path, metavar="DATASET")
     add("--plot", type=Path, metavar="FILE.png", help="write a plot")
     add("--split", type=Path, metavar="FILE.json", help="write the searched split, for --split-file")

@@ -51,7 +51,11 @@ def _notices(report: Report) -> Iterator[str]:
         yield "The file ended early: it is truncated. Every good frame before that was used."
     if "anomalies" in report:
         times = [f"{entry['time_s']:.1f} s" for entry in report["anomalies"]]
-        yield f"Unknown objects appeared at {', '.join(times[:10])}{', ...' * (len(times) > 10)}." if times else "Nothing unknown was seen."
+        yield (
+            f"Unknown objects appeared at {', '.join(times[:10])}{', ...' * (len(times) > 10)}."
+            if times
+            else "Nothing unknown was seen."
+        )
     if report["resume_start_s"]:
         cause = "Interrupted" if report["interrupted"] else "Stopped"
         yield f"{cause}. --start {report['resume_start_s']:.3f} continues from the next frame."
@@ -94,7 +98,15 @@ def main(options: Namespace) -> int:
     options.anomalies |= options.heatmap
     output, console.stderr = options.output or "", options.tracks == STANDARD_OUTPUT
     to = Destinations(Path(output) if output else None, options.tracks, options.masks, options.report)
-    job = Job(options.sources[0], Settings.from_options(options), to, options.start, options.duration, options.heatmap, options.fps)
+    job = Job(
+        options.sources[0],
+        Settings.from_options(options),
+        to,
+        options.start,
+        options.duration,
+        options.heatmap,
+        options.fps,
+    )
     names_folder = output.endswith(("/", os.sep)) or (os.path.isdir(output) and not Path(output).suffix)
     if len(options.sources) > 1 or options.scheduler or names_folder:
         return run_batch(job, options)

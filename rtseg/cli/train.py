@@ -2,9 +2,15 @@
 
 import shlex
 from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from rtseg.cli.console import progress_bar, say
+import torch
+from torch import nn
+
+from rtseg.cli.console import console, progress_bar, say
 from rtseg.cli.training_options import data_folder, dataset_for, recipe_for
 from rtseg.datasets.folder import SPLIT_FILE, write_split
 from rtseg.datasets.split import search_split
@@ -15,19 +21,21 @@ from rtseg.training.loop import Record, Task, fit
 from rtseg.training.plain.task import PlainTask, with_outlines
 from rtseg.training.recipe import Recipe
 from rtseg.training.soccer.datasets import read_samples
+from rtseg.training.soccer.foreign_task import ForeignTask
 from rtseg.training.soccer.task import SoccerTask
+from rtseg.training.start import with_foreign_head
 from rtseg.training.workspace import choose_device, claim, data_digest
 
-_MAY_CHANGE = ("steps", "dataset")
+_MAY_CHANGE = ("steps", "foreign_steps", "dataset")
 
 
-def _soccer_task(recipe: Recipe, options: Namespace, work: Path) -> Task:
+def _soccer_tasks(recipe: Recipe, options: Namespace, work: Path) -> list[Task]:
     claim(work, recipe, _MAY_CHANGE)
     sets = []
     for dataset in recipe.sets:
         sets.append(read_samples(dataset, data_folder(options), work))
         say(f"{dataset.folder}: {len(sets[-1])} pictures")
-    return SoccerTask(recipe, sets)
+    return [SoccerTask(recipe, sets), *([ForeignTask(recipe, sets)] if recipe.foreign_steps else [])]
 
 
 def _plain_task(recipe: Recipe, options: Namespace, work: Path) -> Task:
@@ -46,21 +54,33 @@ def _plain_task(recipe: Recipe, options: Namespace, work: Path) -> Task:
     return task
 
 
-def main(options: Namespace) -> int:
-    recipe, device = recipe_for(options, SOCCER), choose_device(options.device)
-    work = options.output or Path("runs") / recipe.name
-    task = (_soccer_task if recipe.sets else _plain_task)(recipe, options, work)
-
+def _train(
+    recipe: Recipe, task: Task, folder: Path, device: torch.device, begin: Callable[[], nn.Module] | None
+) -> nn.Module:
     def report(history: list[Record]) -> None:
         last = history[-1]
         scores = ", ".join(f"{name} {last[name]:.3f}" for name in (*task.loss_names, "val_miou") if name in last)
         say(f"step {last['step']}/{recipe.steps}, {last['step_s']:.2f} s a step: {scores}")
-        write_curves(work, history, task.loss_names)
+        write_curves(folder, history, task.loss_names)
 
+    folder.mkdir(exist_ok=True)
     with progress_bar() as progress:
-        bar = progress.add_task(f"training on the {device.type.upper()}", total=recipe.steps)
-        network = fit(recipe, task, work / "checkpoint.pt", device, lambda n: progress.update(bar, completed=n), report)
-        progress.update(bar, description="exporting")
+        bar = progress.add_task(f"training on {device.type}", total=recipe.steps)
+        return fit(
+            recipe, task, folder / "checkpoint.pt", device, lambda n: progress.update(bar, completed=n), report, begin
+        )
+
+
+def main(options: Namespace) -> int:
+    recipe, device = recipe_for(options, SOCCER), choose_device(options.device)
+    work = options.output or Path("runs") / recipe.name
+    task, *later = _soccer_tasks(recipe, options, work) if recipe.sets else [_plain_task(recipe, options, work)]
+    network = _train(recipe, task, work, device, None)
+    for head_task in later:
+        # Named by the steps before it, because a head fits only the weights that it was trained on.
+        folder, begin = work / f"foreign-{recipe.steps}", partial(with_foreign_head, network, recipe)
+        network = _train(replace(recipe, steps=recipe.foreign_steps), head_task, folder, device, begin)
+    with console.status("exporting"):
         export(network, recipe, task, work / "model")
     model = shlex.quote(str(work / "model"))
     say(f"Wrote {work / 'model'}; use it with rtseg run --model {model}, and score it with rtseg eval --model {model}")

@@ -17,10 +17,15 @@ _OVERRIDES = ("start_from", "architecture", "encoder", "steps", "input_size", "l
 def recipe_for(options: Namespace, usual_start: str) -> Recipe:
     """A bare folder starts from `usual_start`, unless another network is asked for."""
     logging.getLogger("timm").setLevel(logging.ERROR)  # it warns that an encoder has no use for a classifier
-    path, changes = options.recipe, {n: getattr(options, n) for n in _OVERRIDES if getattr(options, n, None) is not None}
+    path, changes = (
+        options.recipe,
+        {n: getattr(options, n) for n in _OVERRIDES if getattr(options, n, None) is not None},
+    )
     if not path.exists():
         raise UsageError(f"{path}: no such folder or recipe")
-    recipe = Recipe(path.resolve().name, start_from=usual_start, dataset=str(path)) if path.is_dir() else read_recipe(path)
+    recipe = (
+        Recipe(path.resolve().name, start_from=usual_start, dataset=str(path)) if path.is_dir() else read_recipe(path)
+    )
     if changes.get("start_from", IMAGENET) not in (IMAGENET, NOTHING):
         model = load_model(changes["start_from"])
         recipe = replace(recipe, encoder=model.encoder, architecture=model.architecture.replace(SOCCER, "lean"))

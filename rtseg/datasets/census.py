@@ -67,7 +67,9 @@ def _count(classes: int, picture: Picture) -> tuple[np.ndarray, np.ndarray, int,
 
 def take_census(pictures: Sequence[Picture], classes: int) -> Census:
     with ThreadPoolExecutor(cv2.getNumberOfCPUs()) as pool:
-        instances, areas, pixels, boxes, digests, looks = zip(*pool.map(partial(_count, classes), pictures), strict=True)
+        instances, areas, pixels, boxes, digests, looks = zip(
+            *pool.map(partial(_count, classes), pictures), strict=True
+        )
     hashes = np.array(looks, np.uint64)
     pairs = [
         (other, row)

@@ -29,7 +29,9 @@ def _improve(measures: np.ndarray, parts: np.ndarray, excess: np.ndarray, tries:
             parts[first], parts[second] = target, source if moves_both else target
 
 
-def _search(census: Census, shares: tuple[float, ...], groups: np.ndarray, is_free: np.ndarray, seed: int) -> np.ndarray:
+def _search(
+    census: Census, shares: tuple[float, ...], groups: np.ndarray, is_free: np.ndarray, seed: int
+) -> np.ndarray:
     """A part for each picture. A group stays together, and one that is not free stays in the first part."""
     counts = np.c_[census.measures, np.ones(len(groups))]
     measures = np.zeros((len(is_free), counts.shape[1]))

@@ -1,45 +1,28 @@
 """Scores a clip's results against its labels."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from importlib import import_module
 
 import cv2
 import numpy as np
 
-from rtseg.classes import BACKGROUND_COUNT, KEEPERS, TEAMS, Label
+from rtseg.classes import KEEPERS, SCENERY, TEAMS, Label
+from rtseg.evaluation.classes import is_person, nearest_class, plain_name
 from rtseg.evaluation.labels import FrameObjects, LabelledClip
+from rtseg.evaluation.objects import Boxes, ObjectScorer
+from rtseg.evaluation.pictures import PictureScorer
+from rtseg.evaluation.scores import Scores
 from rtseg.metrics.masks import confusion, iou
-from rtseg.metrics.objects import Tally, match_boxes, tally_ball, tally_boxes, tally_teams
+from rtseg.metrics.objects import match_boxes, tally_ball, tally_boxes, tally_teams
 from rtseg.metrics.reference import FrameBoxes, hota
 from rtseg.metrics.stability import OUTSIDE, Steadiness, dense_flow
-from rtseg.results import Result
+from rtseg.pipeline.settings import Settings
+from rtseg.pipeline.stream import Pipeline
+from rtseg.results import Result, TrackedObject
+from rtseg.video.opening import open_source
 
 SETTLING_S = 1.0  # teams and keepers are learned from the video, so its first second is not judged
 # Labels with a pitch outline name only the main referee, so an assistant this near it is no error.
 TOUCHLINE_PIXELS = 130
-
-
-@dataclass
-class Scores:
-    tallies: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))  # these pool over clips
-    figures: dict[str, float] = field(default_factory=dict)
-
-    def flat(self) -> dict[str, float]:
-        scores = {name: tally.f1 for name, tally in self.tallies.items()} | self.figures
-        return {name: value for name, value in scores.items() if not np.isnan(value)}
-
-
-def pool(parts: Iterable[Scores]) -> Scores:
-    """Counts are summed, and other figures averaged."""
-    pooled, figures = Scores(), defaultdict(list)
-    for part in parts:
-        for name, tally in part.tallies.items():
-            pooled.tallies[name] += tally
-        for name in part.figures.keys() & part.flat().keys():
-            figures[name].append(part.figures[name])
-    pooled.figures = {name: float(np.mean(values)) for name, values in figures.items()}
-    return pooled
 
 
 def _assistants(found: FrameObjects, pitch: np.ndarray | None) -> np.ndarray:
@@ -49,19 +32,29 @@ def _assistants(found: FrameObjects, pitch: np.ndarray | None) -> np.ndarray:
     return (found.labels == Label.REFEREE) & (np.array(depths) <= TOUCHLINE_PIXELS)
 
 
-def _pitch_counts(mask: np.ndarray, pitch: np.ndarray) -> np.ndarray:
-    called = np.where(mask < BACKGROUND_COUNT, mask == Label.GROUND, OUTSIDE).astype(np.uint8)
-    return confusion(cv2.fillPoly(np.zeros_like(mask), [pitch], 1), called, 2)
+def _pitch_counts(result: Result, pitch: np.ndarray) -> np.ndarray:
+    names = [plain_name(result.classes.get(index, "")) for index in range(256)]
+    called = cv2.LUT(
+        result.mask, np.array([name == "ground" if name in SCENERY else OUTSIDE for name in names], np.uint8)
+    )
+    return confusion(cv2.fillPoly(np.zeros_like(called), [pitch], 1), called, 2)
+
+
+def _label(name: str) -> Label | None:
+    """What a model's own class is among those that clips are labelled with."""
+    return Label.__members__.get(plain_name(name).upper(), Label.PERSON if is_person(name) else None)
 
 
 class ClipScorer:
-    def __init__(self, clip: LabelledClip, with_stability: bool) -> None:
+    def __init__(self, clip: LabelledClip, classes: int, with_stability: bool) -> None:
         self._clip, self._scores = clip, Scores()
         self._known = {Label(label) for frame in clip.frames.values() for label in frame.labels}
+        self._roles = list(dict.fromkeys(plain_name(str(label), as_role=True) for label in sorted(self._known)))
+        self._objects = ObjectScorer(dict(enumerate(self._roles)))
         self._teams: list[tuple[int, int]] = []
         self._tracks: list[tuple[FrameBoxes, FrameBoxes]] = []
         self._pitch = np.zeros((2, 2), np.int64)
-        self._steadiness = Steadiness(len(Label)) if with_stability else None
+        self._steadiness = Steadiness(classes) if with_stability else None
         self._last: Result | None = None
 
     def add(self, result: Result) -> None:
@@ -74,9 +67,10 @@ class ClipScorer:
             self._add_labelled(result, truth, self._clip.pitches.get(result.frame))
 
     def _add_labelled(self, result: Result, truth: FrameObjects, pitch: np.ndarray | None) -> None:
-        found = FrameObjects.from_rows([[o.x, o.y, o.w, o.h, o.label, o.track_id] for o in result.objects])
+        named = [(o, label) for o in result.objects if (label := _label(o.class_name))]
+        found = FrameObjects.from_rows([[o.x, o.y, o.w, o.h, label, o.track_id] for o, label in named])
         tallies, excused, is_settled = self._scores.tallies, _assistants(found, pitch), result.time_s >= SETTLING_S
-        groups = {"people_f1": tuple(Label)[Label.BALL + 1 :]}
+        groups = {"people_f1": tuple(Label)[Label.BALL + 1 : Label.UNKNOWN]}
         if Label.PERSON not in self._known:
             groups |= {"referee_f1": (Label.REFEREE,)} | ({"keeper_f1": KEEPERS} if is_settled else {})
         for name, labels in groups.items():
@@ -91,11 +85,25 @@ class ClipScorer:
             self._teams += [pair for pair in pairs if pair[0] in TEAMS]
         if self._clip.has_identities:
             self._tracks.append(((truth.ids[theirs], truth.boxes[theirs]), (found.ids[ours], found.boxes[ours])))
-        if pitch is not None:
-            self._pitch += _pitch_counts(result.mask, pitch)
+        if pitch is not None and "ground" in map(plain_name, result.classes.values()):
+            self._pitch += _pitch_counts(result, pitch)
+        if is_settled:
+            is_labelled = np.isin(np.arange(len(named)), match_boxes(truth.boxes, found.boxes)[1])
+            self._add_roles(
+                result, truth, [o for (o, _), kept in zip(named, is_labelled | ~excused, strict=True) if kept]
+            )
+
+    def _add_roles(self, result: Result, labelled: FrameObjects, objects: list[TrackedObject]) -> None:
+        roles = [nearest_class(str(Label(label)), self._roles) for label in labelled.labels]
+        truth = Boxes(labelled.boxes, np.array(roles, int), np.ones(len(roles)))
+        found = Boxes.from_rows([[*o.box, nearest_class(o.class_name, self._roles), o.confidence] for o in objects])
+        missed, name, gallery = self._objects.add(truth, found), f"frame {result.frame}", self._scores.gallery
+        gallery.offer_frame(1 - len(missed) / max(len(roles), 1), name, result, truth.boxes[missed], None)
+        gallery.offer_missed(name, result, truth, missed, self._objects.classes)
 
     def finish(self) -> Scores:
         scores = self._scores
+        scores.take_objects(self._objects)
         scores.tallies["team_accuracy"] = tally_teams(*(np.reshape(self._teams, (-1, 2)).T - Label.TEAM_A))
         scores.figures["pitch_iou"] = float(iou(self._pitch)[1])
         if self._tracks:
@@ -104,3 +112,20 @@ class ClipScorer:
             scores.figures["stability"] = self._steadiness.stability
             scores.figures["flicker"] = self._steadiness.flicker
         return scores
+
+
+def score_clip(clip: LabelledClip, settings: Settings, with_stability: bool = False) -> Scores:
+    if clip.has_identities:
+        import_module("trackeval")  # missing it should be said before the work, not after
+    pipeline = Pipeline(open_source(clip.video), settings, with_logits=bool(clip.masks))
+    scorer = ClipScorer(clip, len(pipeline.classes), with_stability)
+    pixels = PictureScorer([str(label) for label in Label][: Label.UNKNOWN], pipeline.model) if clip.masks else None
+    masks = clip.read_masks(pipeline.source.size)
+    for result in pipeline.results():
+        scorer.add(result)
+        if pixels and (mask := next(masks, None)) is not None and result.frame in clip.frames:
+            pixels.add_pixels(result, mask)
+    scores = scorer.finish()
+    if pixels:
+        scores.take_pixels(pixels.pixels)
+    return scores

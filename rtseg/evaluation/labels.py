@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from rtseg.classes import Label
 from rtseg.errors import UsageError
+from rtseg.video.file import open_file
 
 # As SoccerNet's gameinfo.ini names them.
 _MOT_ROLES = {
@@ -42,6 +44,20 @@ class LabelledClip:
     pitches: dict[int, np.ndarray]  # (points, 2) outlines
     has_identities: bool
 
+    @property
+    def masks(self) -> Path | None:
+        """A mask for each frame, as `--masks FILE.mkv` writes them."""
+        path = self.video.with_suffix(".labels.mkv")
+        return path if path.is_file() else None
+
+    def read_masks(self, size: tuple[int, int]) -> Iterator[np.ndarray]:
+        assert self.masks
+        with open_file(self.masks) as container:
+            for picture in container.decode(video=0):
+                if (picture.width, picture.height) != size:
+                    raise UsageError(f"{self.masks}: its masks are not the clip's size")
+                yield picture.to_ndarray(format="gray")
+
 
 def _read_json(path: Path) -> LabelledClip:
     frames, pitches = {}, {}
@@ -57,16 +73,17 @@ def _read_mot(folder: Path) -> LabelledClip:
     info = folder / "gameinfo.ini"
     text = info.read_text(encoding="utf-8-sig").replace("goalkeepers", "goalkeeper") if info.exists() else ""
     roles = {int(n): _MOT_ROLES.get(role.strip()) for n, role in re.findall(r"trackletID_(\d+)\s*=([^;\n]*)", text)}
-    table = np.loadtxt(folder / "gt/gt.txt", delimiter=",", usecols=range(6), ndmin=2, encoding="utf-8-sig")
+    table = np.loadtxt(folder / "gt/gt.txt", delimiter=",", ndmin=2, encoding="utf-8-sig")
     rows: dict[int, list[list[float]]] = {frame: [] for frame in range(int(table[:, 0].max()))}
-    for frame, identity, *box in table.tolist():
+    for frame, identity, *box in table[(table[:, 6:7] != 0).all(1), :6].tolist():  # 0 there means "leave out"
         rows[int(frame) - 1].append([*box, roles.get(int(identity)) or Label.PERSON, identity])
     frames = {frame: FrameObjects.from_rows(found) for frame, found in rows.items()}
-    return LabelledClip(folder.resolve().name, folder / "video.mp4", frames, {}, has_identities=True)
+    video = folder if (folder / "img1").is_dir() else folder / "video.mp4"
+    return LabelledClip(folder.resolve().name, video, frames, {}, has_identities=True)
 
 
 def read_clips(path: Path) -> list[LabelledClip]:
-    """A sequence's folder, a clip with `NAME.json` beside it, or a folder of either."""
+    """A sequence's folder, a clip with `NAME.json` beside it, or a folder of either. Empty for anything else."""
     clips = []
     for entry in sorted(path.iterdir()) if path.is_dir() and not (path / "gt").is_dir() else [path]:
         labels = entry / "gt/gt.txt" if entry.is_dir() else entry.with_suffix(".json")
@@ -75,6 +92,4 @@ def read_clips(path: Path) -> list[LabelledClip]:
                 clips.append(_read_mot(entry) if entry.is_dir() else _read_json(labels))
         except (ValueError, KeyError, TypeError) as error:
             raise UsageError(f"{labels}: not usable labels ({error!r})") from None
-    if not clips:
-        raise UsageError(f"{path}: found no NAME.mp4 with NAME.json, no gt/gt.txt and no images/ folder")
     return clips

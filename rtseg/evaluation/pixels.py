@@ -35,7 +35,9 @@ class PixelScorer:
             levels = (128 + _LEVELS_PER_LOG_ODDS * np.log(odds)).clip(0, 255).astype(np.uint8)
             for index, total in enumerate(self.score_counts):
                 membership = np.where(np.arange(256) < len(self.classes), np.arange(256) == index, 2).astype(np.uint8)
-                total += masks.score_counts(cv2.LUT(truth, membership), cv2.resize(levels[..., index], truth.shape[::-1]))
+                total += masks.score_counts(
+                    cv2.LUT(truth, membership), cv2.resize(levels[..., index], truth.shape[::-1])
+                )
         return float(masks.iou(counts)[counts.any(1)].mean()) if counts.any() else np.nan
 
     def by_class(self) -> dict[str, np.ndarray]:
@@ -49,7 +51,9 @@ class PixelScorer:
 
     def lost_classes(self) -> list[str]:
         scores = self.by_class()
-        return [self.classes[index] for index in np.flatnonzero((scores["pixel_ap"] > HIGH_AP) & (scores["iou"] < NO_IOU))]
+        return [
+            self.classes[index] for index in np.flatnonzero((scores["pixel_ap"] > HIGH_AP) & (scores["iou"] < NO_IOU))
+        ]
 
     def table(self) -> dict[str, dict[str, float]]:
         """Each score's mean, and its value for each class that has one."""

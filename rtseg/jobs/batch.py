@@ -65,7 +65,9 @@ def plan(template: Job, sources: Sequence[str], folder: Path, overwrite: bool) -
     folder, model = folder.resolve(), load_model(template.settings.model)
     weights = [hashlib.sha256(model.graph("fp32").read_bytes()).hexdigest(), model.classes, model.input_size]
     is_shipped = template.settings.model == model.name and not os.path.exists(model.name)
-    template = replace(template, settings=replace(template.settings, model=model.name if is_shipped else str(model.folder.resolve())))
+    template = replace(
+        template, settings=replace(template.settings, model=model.name if is_shipped else str(model.folder.resolve()))
+    )
     paths = list(dict.fromkeys(Path(os.path.realpath(source)) for source in sources))
     records = {record: _read(record) for record in folder.glob("*.run.json")}
     entries, taken = [], set()

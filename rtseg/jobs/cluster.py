@@ -19,7 +19,9 @@ def run_on_cluster(address: str, entries: Sequence[Entry], stop: threading.Event
     try:
         client = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError):
-        raise UsageError(f"{without_secrets(address) if '://' in address else address}: no Dask scheduler answers") from None
+        raise UsageError(
+            f"{without_secrets(address) if '://' in address else address}: no Dask scheduler answers"
+        ) from None
     waiting = list(reversed(entries))
     running: dict[Future, Entry] = {}
     with client, client.as_current():

@@ -48,7 +48,9 @@ class Job:
 class Run:
     """Making one loads and compiles everything, and finds a bad start before any file is replaced."""
 
-    def __init__(self, job: Job, source: Source, engines: Engines | None = None, window: "Window | None" = None) -> None:
+    def __init__(
+        self, job: Job, source: Source, engines: Engines | None = None, window: "Window | None" = None
+    ) -> None:
         self._job, self._source, self._window = job, source, window
         self._overlay = window.overlay if window else job.new_overlay(source)
         count = job.expected_frames(source)

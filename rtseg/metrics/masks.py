@@ -59,3 +59,16 @@ def precision_recall(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def average_precision(counts: np.ndarray) -> float:
     precision, recall = precision_recall(counts)
     return float(precision @ np.diff(recall, prepend=0)) if counts[1].any() else np.nan
+
+
+def ranking_scores(is_member: np.ndarray, scores: np.ndarray) -> dict[str, float]:
+    """AUROC, AP, and the false positive rate at 95% recall, exactly, from (n,) arrays with few members."""
+    levels, members = np.unique(scores[is_member], return_counts=True)
+    outsiders = np.sort(scores[~is_member])
+    below, up_to = (np.searchsorted(outsiders, levels, side) for side in ("left", "right"))  # type: ignore[call-overload]
+    true, false = members[::-1].cumsum()[::-1], len(outsiders) - below
+    return {
+        "auroc": float(members @ ((below + up_to) / 2) / true[0] / len(outsiders)),
+        "ap": float(members @ (true / (true + false)) / true[0]),
+        "fpr95": float(false[true >= 0.95 * true[0]][-1] / len(outsiders)),
+    }

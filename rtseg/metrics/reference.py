@@ -1,8 +1,9 @@
-"""HOTA and AP, computed by the field's own libraries (the `eval` extra)."""
+"""HOTA, IDF1 and AP, computed by the field's own libraries (the `eval` extra)."""
 
 import contextlib
 import io
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,20 +14,27 @@ FrameBoxes = tuple[np.ndarray, np.ndarray]
 
 
 def hota(truth: Sequence[FrameBoxes], found: Sequence[FrameBoxes]) -> dict[str, float]:
-    """HOTA and its detection and association parts, from 0 to 100."""
-    from trackeval.metrics import HOTA
+    """HOTA, its detection and association parts, and IDF1, from 0 to 100."""
+    from trackeval.metrics import HOTA, Identity
 
     data: dict[str, object] = {"similarity_scores": [box_iou(a[1], b[1]) for a, b in zip(truth, found, strict=True)]}
     for side, frames in (("gt", truth), ("tracker", found)):
         identities = np.unique(np.concatenate([ids for ids, _ in frames]))
         data[f"{side}_ids"] = [np.searchsorted(identities, ids) for ids, _ in frames]
         data[f"num_{side}_ids"], data[f"num_{side}_dets"] = len(identities), sum(len(ids) for ids, _ in frames)
-    scores = HOTA().eval_sequence(data)
-    return {name: 100 * float(scores[name].mean()) for name in ("HOTA", "DetA", "AssA")}
+    scores = HOTA().eval_sequence(data) | Identity({"PRINT_CONFIG": False}).eval_sequence(data)
+    return {name: 100 * float(np.mean(scores[name])) for name in ("HOTA", "DetA", "AssA", "IDF1")}
 
 
-def average_precision(truth: Sequence[np.ndarray], found: Sequence[FrameBoxes]) -> float:
-    """COCO's AP at IoU 0.5 for one class. `truth` holds each picture's boxes."""
+@dataclass(frozen=True)
+class CocoScores:
+    ap50: float
+    ap: float  # over IoUs from 0.5 to 0.95
+    precisions: list[float]  # at IoU 0.5, for recalls of 0, 0.01, ... 1
+
+
+def coco_scores(truth: Sequence[FrameBoxes], found: Sequence[FrameBoxes]) -> CocoScores:
+    """For one class; NaN if nothing is labelled. In `truth`, a score of 0 marks a crowd."""
     from pycocotools.coco import COCO
     from pycocotools.cocoeval import COCOeval
 
@@ -37,7 +45,14 @@ def average_precision(truth: Sequence[np.ndarray], found: Sequence[FrameBoxes]) 
             "images": [{"id": index} for index in range(len(pictures))],
             "categories": [{"id": 1}],
             "annotations": [
-                {"id": number, "image_id": index, "category_id": 1, "iscrowd": 0, "area": 1, "score": score}
+                {
+                    "id": number,
+                    "image_id": index,
+                    "category_id": 1,
+                    "iscrowd": int(score == 0),
+                    "area": 1,
+                    "score": score,
+                }
                 | {"bbox": [*box[:2], *(box[2:] - box[:2])]}
                 for number, (index, score, box) in enumerate(rows, 1)
             ],
@@ -46,8 +61,10 @@ def average_precision(truth: Sequence[np.ndarray], found: Sequence[FrameBoxes]) 
         return coco
 
     with contextlib.redirect_stdout(io.StringIO()):
-        evaluation = COCOeval(as_coco([(np.ones(len(boxes)), boxes) for boxes in truth]), as_coco(found), "bbox")
+        evaluation = COCOeval(as_coco(truth), as_coco(found), "bbox")
+        evaluation.params.areaRng, evaluation.params.maxDets = evaluation.params.areaRng[:1], [100]
         evaluation.evaluate()
         evaluation.accumulate()
-        evaluation.summarize()
-    return float(evaluation.stats[1])
+    precisions = evaluation.eval["precision"][:, :, 0, 0, 0]
+    precisions[precisions < 0] = np.nan
+    return CocoScores(float(precisions[0].mean()), float(precisions.mean()), precisions[0].tolist())

@@ -18,7 +18,6 @@ class PatchTrack:
     box: np.ndarray  # x0, y0, x1, y1
     kind: int
     score: float
-    patch: int | None  # its row in this frame's patches
     number: int = 0  # 0 until it has lasted
     seen_s: float = 0.0
     unseen_s: float = 0.0
@@ -48,11 +47,11 @@ class PatchTracker:
         for track, centre in zip(tracks, before, strict=True):
             carried = motion.move(centre) - centre
             track.box = track.box + np.tile(carried + track.velocity * elapsed_s, 2)
-            track.underneath, track.unseen_s, track.patch = track.underneath + carried, track.unseen_s + elapsed_s, None
+            track.underneath, track.unseen_s = track.underneath + carried, track.unseen_s + elapsed_s
         rows, columns = match(self._costs(tracks, patches), 1.0)
         for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
             track, expected = tracks[row], tracks[row].centre
-            track.box, track.score, track.patch = patches[column, :4].astype(float), float(patches[column, 5]), column
+            track.box, track.score = patches[column, :4].astype(float), float(patches[column, 5])
             gain = 1 - np.exp(-track.unseen_s / 0.15)
             track.velocity = track.velocity + gain * (track.centre - expected) / track.unseen_s
             track.seen_s, track.unseen_s = track.seen_s + elapsed_s, 0.0
@@ -61,7 +60,7 @@ class PatchTracker:
         self.tracks = [t for t in tracks if t.unseen_s <= (self._memory_s if t.number else min(t.seen_s, 0.1))]
         for column in np.delete(np.arange(len(patches)), columns).tolist():
             *box, kind, score = patches[column].tolist()
-            self.tracks.append(PatchTrack(np.array(box), int(kind), score, column))
+            self.tracks.append(PatchTrack(np.array(box), int(kind), score))
 
     @staticmethod
     def _costs(tracks: list[PatchTrack], patches: np.ndarray) -> np.ndarray:

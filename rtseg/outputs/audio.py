@@ -1,6 +1,6 @@
 """Carries the source's sound into the overlay video."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fractions import Fraction
 
@@ -20,14 +20,16 @@ _FITTING = {
 def _packets(source: InputContainer, stream: av.AudioStream) -> Iterator[av.Packet]:
     """Damage ends the sound and not the run; the video's reader reports it."""
     with suppress(av.InvalidDataError, av.EOFError):
-        yield from (p for p in spliced(source.demux(stream), source) if p.size and p.pts is not None and not p.is_corrupt)
+        yield from (
+            p for p in spliced(source.demux(stream), source) if p.size and p.pts is not None and not p.is_corrupt
+        )
 
 
 class AudioTrack:
     """The first audio stream from `start` on the source's clock: copied if the container holds it, else made AAC."""
 
-    def __init__(self, source: InputContainer, output: OutputContainer, start: Fraction) -> None:
-        self._output, self._start = output, start
+    def __init__(self, source: InputContainer, output: OutputContainer, mux: Callable[[av.Packet], None], start: Fraction) -> None:
+        self._mux, self._start = mux, start
         stream = source.streams.audio[0]
         self._encoder: av.AudioStream | None = None
         codec = stream.codec_context.codec.canonical_name
@@ -55,14 +57,17 @@ class AudioTrack:
     def _write(self, packet: av.Packet) -> None:
         if self._encoder is None:
             packet.stream = self._stream
-            self._output.mux(packet)
+            self._mux(packet)
             return
         with suppress(av.InvalidDataError):
             for sound in packet.decode():
                 assert isinstance(sound, av.AudioFrame)
-                self._output.mux(self._encoder.encode(sound))
+                self._encode(sound)
 
     def finish(self, time: Fraction) -> None:
         self.write_until(time)
-        if self._encoder:
-            self._output.mux(self._encoder.encode(None))
+        self._encode(None)
+
+    def _encode(self, sound: av.AudioFrame | None) -> None:
+        for packet in self._encoder.encode(sound) if self._encoder else ():
+            self._mux(packet)

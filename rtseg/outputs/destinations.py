@@ -26,7 +26,9 @@ class Destinations:
     @classmethod
     def defaults(cls, source: Source) -> "Destinations":
         """In the working folder, because footage often lies where one may not write."""
-        return cls(Path(f"{source.stem}.overlay{'.png' if source.is_picture else '.mp4'}"), Path(f"{source.stem}.tracks.csv"))
+        return cls(
+            Path(f"{source.stem}.overlay{'.png' if source.is_picture else '.mp4'}"), Path(f"{source.stem}.tracks.csv")
+        )
 
     @property
     def paths(self) -> list[Path]:

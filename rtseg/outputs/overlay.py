@@ -77,7 +77,10 @@ class Overlay:
         tints = [(BLACK, 0.0)] * (max(result.classes) + 1)
         for index, name in result.classes.items():
             layer = Layer.BACKGROUND if name in BACKGROUND_OPACITY else Layer.PEOPLE
-            tints[index] = colours[index], BACKGROUND_OPACITY.get(name, PEOPLE_OPACITY) * (layer in layers and name != "ball")
+            tints[index] = (
+                colours[index],
+                BACKGROUND_OPACITY.get(name, PEOPLE_OPACITY) * (layer in layers and name != "ball"),
+            )
         canvas = Canvas(result.picture, result.mask, tints)
         if Layer.HEAT_MAP in layers and result.anomaly_scores is not None:
             levels = (8 * result.anomaly_scores).clip(0, len(_HEAT) - 1).astype(np.uint8)
@@ -102,7 +105,9 @@ class Overlay:
         canvas.stamp(cv2.LUT(cv2.blur(body, (width, width)), _EDGE), left, top, colour)
 
     def _number(self, canvas: Canvas, person: TrackedObject, colour: Colour) -> None:
-        text = text_coverage("unknown" if person.class_name == "unknown" else str(person.track_id), max(9, round(14 * self._unit)))
+        text = text_coverage(
+            "unknown" if person.class_name == "unknown" else str(person.track_id), max(9, round(14 * self._unit))
+        )
         height, width = len(text), text.shape[1] + len(text) // 2
         middle, top = round(person.centre[0]), max(0, round(person.y - 4 * self._unit) - height)
         canvas.stamp(

@@ -40,22 +40,29 @@ class VideoFile:
         self.encoder.time_base = source.time_base
         self.encoder.thread_type = "FRAME"
         self._source, self._start, self._last_pts = source, start, -1
-        self.end = Fraction(0)
+        self.end, self._is_broken = Fraction(0), False
 
     def write(self, picture: av.VideoFrame, time: Fraction) -> None:
         time_base = picture.time_base = self._source.time_base
         picture.pts = self._last_pts = max(round((time - self._start) / time_base), self._last_pts + 1)
         self.end = time - self._start + 1 / self._source.rate
-        self._mux(picture)
+        self._encode(picture)
 
-    def _mux(self, picture: av.VideoFrame | None) -> None:
+    def _encode(self, picture: av.VideoFrame | None) -> None:
         for packet in self._stream.encode(picture):
             packet.duration = round(1 / self._source.rate / self._source.time_base)
+            self.mux(packet)
+
+    def mux(self, packet: av.Packet) -> None:
+        """FFmpeg can crash if it is given more after a failed write."""
+        if not self._is_broken:
+            self._is_broken = True
             self.container.mux(packet)
+            self._is_broken = False
 
     def close(self) -> None:
         with self.container:
-            self._mux(None)
+            self._encode(None)
 
 
 class OverlayVideo:
@@ -74,7 +81,7 @@ class OverlayVideo:
         sound = self._closing.enter_context(open_file(source.path)) if source.path and source.has_sound else None
         self._closing.callback(self._file.close)
         if sound:
-            audio = self._audio = AudioTrack(sound, self._file.container, source.origin + start)
+            audio = self._audio = AudioTrack(sound, self._file.container, self._file.mux, source.origin + start)
             self._closing.callback(lambda: audio.finish(self._file.end))
 
     def write(self, frame: Frame) -> None:

@@ -136,6 +136,4 @@ class Window:
         size = (max(area.width, 1), max(area.height, 1))
         if area.size != screen.get_size():
             screen.fill("black")
-        screen.blit(
-            pygame.image.frombuffer(self.overlay.paint(result, self._layers).rgb(size).data, size, "RGB"), area
-        )
+        screen.blit(pygame.image.frombuffer(self.overlay.paint(result, self._layers).rgb(size).data, size, "RGB"), area)

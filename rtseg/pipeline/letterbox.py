@@ -22,15 +22,23 @@ def cut_out(frame: Frame, area: Area | None) -> tuple[Frame, Area | None]:
 
 def _surround(values: np.ndarray, area: Area, size: tuple[int, int], scale: float, outside: float) -> np.ndarray:
     left, top, width, height = (round(length * scale) for length in area)
-    whole = np.full((max(round(size[1] * scale), top + height), max(round(size[0] * scale), left + width), *values.shape[2:]), outside, values.dtype)
-    whole[top : top + height, left : left + width] = cv2.resize(values, (width, height), interpolation=cv2.INTER_NEAREST)
+    whole = np.full(
+        (max(round(size[1] * scale), top + height), max(round(size[0] * scale), left + width), *values.shape[2:]),
+        outside,
+        values.dtype,
+    )
+    whole[top : top + height, left : left + width] = cv2.resize(
+        values, (width, height), interpolation=cv2.INTER_NEAREST
+    )
     return whole
 
 
 def put_back(result: Result, frame: Frame, area: Area) -> Result:
     left, top, width, height = area
     across, down = width / result.picture.size[0], height / result.picture.size[1]
-    objects = (replace(o, x=left + o.x * across, y=top + o.y * down, w=o.w * across, h=o.h * down) for o in result.objects)
+    objects = (
+        replace(o, x=left + o.x * across, y=top + o.y * down, w=o.w * across, h=o.h * down) for o in result.objects
+    )
     placing = np.array([[across, 0, left], [0, down, top], [0, 0, 1]])
     camera = (placing @ np.vstack([result.camera, (0, 0, 1)]) @ np.linalg.inv(placing))[:2]
     indices = {name: index for index, name in result.classes.items()}

@@ -65,7 +65,7 @@ class PlainAnalyser:
         if with_mask:
             with self._stopwatch("mask"):
                 mask = paint_classes(logits, *frame.size[::-1])
-        return Scene(mask, objects, self._pins, np.reshape([[*t.box, t.score] for t in tracks], (-1, 5)))
+        return Scene(mask, objects, self._pins)
 
     def _patches(self, ahead: np.ndarray) -> np.ndarray:
         stride = self._shapes.input_size[1] // ahead.shape[1]

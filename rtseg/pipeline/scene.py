@@ -13,7 +13,6 @@ class Scene:
     mask: np.ndarray  # empty where nobody asked for it
     objects: list[TrackedObject]
     teams: tuple[Team, Team]
-    known: np.ndarray  # (n, 5): the box, in input pixels, and the confidence of each object
 
 
 def to_object(

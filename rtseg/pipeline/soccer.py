@@ -54,7 +54,7 @@ class SoccerAnalyser:
         if with_mask:
             with self._stopwatch("mask"):
                 mask = compose_mask(frame.size, background, outline, people, ball)
-        return Scene(mask, [*objects, ball] if ball else objects, self._teams(), np.c_[people["box"], people["trust"]])
+        return Scene(mask, [*objects, ball] if ball else objects, self._teams())
 
     def _follow_ball(
         self, frame: Frame, outputs: Outputs, people: np.ndarray, ground: np.ndarray, motion: Motion

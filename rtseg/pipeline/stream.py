@@ -58,7 +58,9 @@ class Pipeline:
         size = source.picture_area[2:] if source.picture_area else source.size
         self.input_size = fit_input(settings.input_size or self.model.input_size, size)
         is_alone = source.is_live or source.is_picture
-        self._shapes = Shapes(size, self.input_size, source.luma_shares, with_logits or settings.anomalies, is_alone)
+        with_foreign = settings.anomalies and self.model.has_foreign_head
+        with_logits = with_logits or (settings.anomalies and not with_foreign)
+        self._shapes = Shapes(size, self.input_size, source.luma_shares, with_logits, with_foreign, is_alone)
         open_engine = partial((engines or Engines()).open, self.model)
         engine = self.engine = open_engine(self._shapes, settings.backend, settings.precision)
         if not self.model.is_plain:
@@ -81,7 +83,9 @@ class Pipeline:
         self._unknown = None
         if self.settings.anomalies:
             index, sensitivity = max(self.classes), self.settings.sensitivity
-            self._unknown = UnknownAnalyser(self.model, self.engine.precision, self._shapes, index, sensitivity)
+            self._unknown = UnknownAnalyser(
+                self.model, self.engine.precision, self._shapes, index, sensitivity, self.source.is_picture
+            )
 
     def warm_up(self, start_s: float, duration_s: float | None) -> Result:
         """Put the first frames through every stage, so that all is compiled. Return the first result."""

@@ -53,7 +53,9 @@ class BackgroundSmoother:
             moved_luma = cv2.warpAffine(self._luma, matrix, size, borderMode=cv2.BORDER_REPLICATE)
             # A score graphic stays on the screen while the scene moves behind it.
             gain = cv2.absdiff(motion.luma, moved_luma).astype(np.float32) - cv2.absdiff(motion.luma, self._luma)
-            cv2.accumulateWeighted(cv2.blur(gain, (9, 7)), self._fixedness, 1 - math.exp(-motion.elapsed_s / GRAPHIC_MEMORY_S))
+            cv2.accumulateWeighted(
+                cv2.blur(gain, (9, 7)), self._fixedness, 1 - math.exp(-motion.elapsed_s / GRAPHIC_MEMORY_S)
+            )
             # Linear interpolation, repeated every frame, would blur a goal post away.
             moved = cv2.warpAffine(self._scores, matrix, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
             rate = 1 - math.exp(-motion.elapsed_s / MEMORY_S)

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -28,7 +29,7 @@ CALIBRATION_PICTURES = 100
 
 
 def write_float_graph(network: nn.Module, model: Model) -> None:
-    names, path = (heads.INPUT_NAME, *model.output_names), model.graph("fp32")
+    names, path = (heads.INPUT_NAME, *model.output_names(model.has_foreign_head)), model.graph("fp32")
     try:
         with warnings.catch_warnings(action="ignore"):
             torch.onnx.export(
@@ -78,6 +79,13 @@ def logit_statistics(model: Model, precision: str, images: Iterable[np.ndarray])
     return measure_statistics(map(logits, map(Frame.from_rgb, images)), len(model.classes))
 
 
+def _options(recipe: Recipe) -> dict[str, Any]:
+    if recipe.sets:
+        return {"foreign": True} if recipe.foreign_steps else {}
+    is_inherited = recipe.architecture != "lean" and recipe.start_from not in (IMAGENET, NOTHING)
+    return load_model(recipe.start_from).options if is_inherited else {}
+
+
 def export(network: nn.Module, recipe: Recipe, task: Task, folder: Path) -> None:
     """An earlier model in `folder` is replaced only once this one is whole."""
     unfinished = folder.with_name(f"{folder.name}.part")
@@ -93,7 +101,7 @@ def export(network: nn.Module, recipe: Recipe, task: Task, folder: Path) -> None
         task.classes,
         recipe.input_size,
         task.architecture,
-        {} if recipe.start_from in (IMAGENET, NOTHING) else load_model(recipe.start_from).options,
+        _options(recipe),
         task.objects,
         network.get_buffer("priors").numpy() if task.architecture == SOCCER else np.empty(0),
     )

@@ -38,7 +38,9 @@ def _read_weights(path: Path) -> Weights:
     try:
         saved = load_file(path) if path.suffix.lower() == ".safetensors" else torch.load(path, "cpu", weights_only=True)
     except (SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, KeyError, IndexError, ValueError):
-        raise UsageError(f"{path}: not plain weights; save model.state_dict(), since a whole pickle can run code") from None
+        raise UsageError(
+            f"{path}: not plain weights; save model.state_dict(), since a whole pickle can run code"
+        ) from None
     for state in (saved, *saved.values()) if isinstance(saved, dict) else ():
         if isinstance(state, dict) and (head := next((str(k) for k in state if str(k).endswith(_HEAD)), None)):
             prefix = head.removesuffix(_HEAD)
@@ -59,7 +61,10 @@ def _encoder_names(shapes: dict[str, torch.Size]) -> Iterator[str]:
         return
     for name in timm.list_models():  # only those whose first layer is there: there are over a thousand
         first = getattr(timm.get_pretrained_cfg(name), "first_conv", None)
-        if isinstance(first, str) and {f"model.{n}.weight" for n in (first, first.replace(".", "_", 1))} & shapes.keys():
+        if (
+            isinstance(first, str)
+            and {f"model.{n}.weight" for n in (first, first.replace(".", "_", 1))} & shapes.keys()
+        ):
             yield f"tu-{name}"
 
 
@@ -102,7 +107,15 @@ def _convert(path: Path, settings: dict[str, Any], folder: Path) -> None:
     width, height = settings.get("input_size", _DEFAULT_SIZE)
     name, objects = path.resolve().parent.name if path.stem == "model" else path.stem, settings.get("objects")
     model = Model(
-        folder, name, encoder, classes, (width, height), "unetplusplus", options, objects or usual_objects, has_int8=False
+        folder,
+        name,
+        encoder,
+        classes,
+        (width, height),
+        "unetplusplus",
+        options,
+        objects or usual_objects,
+        has_int8=False,
     )
     (folder / WEIGHTS_FILE).write_bytes(save({k: v.contiguous() for k, v in network.state_dict().items()}))
     write_float_graph(network, model)

@@ -88,16 +88,18 @@ def fit(
     device: torch.device,
     on_step: Callable[[int], None],
     on_checkpoint: Callable[[list[Record]], None] | None = None,
+    begin: Callable[[], nn.Module] | None = None,
 ) -> nn.Module:
     """Train up to `recipe.steps`, and return the running average of the weights.
 
     With `on_checkpoint`, each checkpoint is validated, and the best of them is returned.
+    `begin` makes the network, where the recipe does not.
     """
     cv2.setNumThreads(0)  # its pool does not survive the loader's fork
     torch.manual_seed(recipe.seed)
     is_resumed = checkpoint.exists()
-    network = starting_network(recipe, task.architecture, task.classes, with_weights=not is_resumed).train()
-    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = begin() if begin else starting_network(recipe, task.architecture, task.classes, not is_resumed)
+    network.train().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     average = copy.deepcopy(network).eval()
     if device.type == "cpu":
         depthwise.speed_up_on_cpu(network)

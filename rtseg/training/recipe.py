@@ -38,6 +38,7 @@ class Recipe:
 
     sets: list[DataSet] = field(default_factory=list)
     class_weights: list[float] = field(default_factory=list)
+    foreign_steps: int = 0  # afterwards, for the head that marks foreign objects
 
     dataset: str = ""
     architecture: str = "lean"
@@ -52,7 +53,7 @@ class Recipe:
             if len(size) != 2 or any(not isinstance(n, int) or n < 64 or n % SIZE_MULTIPLE for n in size):
                 raise UsageError(f"{name} must be a width and a height from 64 up, in multiples of {SIZE_MULTIPLE}")
             object.__setattr__(self, name, tuple(size))
-        for name, least in (("steps", 1), ("batch", 2), ("seed", 0)):
+        for name, least in (("steps", 1), ("batch", 2), ("seed", 0), ("foreign_steps", 0)):
             if not isinstance(getattr(self, name), int) or getattr(self, name) < least:
                 raise UsageError(f"{name} must be a whole number from {least} up")
         for name, allowed in (("loss", LOSSES), ("architecture", ("lean", "unetplusplus"))):

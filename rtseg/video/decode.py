@@ -57,4 +57,4 @@ def decode(packets: Iterable[av.Packet], stream: av.VideoStream, faults: Faults)
         return (picture.width, picture.height, picture.format.name) if picture.interlaced_frame else None
 
     for interlaced, run in itertools.groupby(_decoded(packets, stream, faults), layout):
-        yield from _deinterlaced(run) if interlaced else run
+        yield from (_deinterlaced if interlaced else iter)(run)

@@ -43,7 +43,9 @@ class LiveSource(Source):
         self._address, self._pace, self._reconnect_s = address, address.pace, reconnect_s
         self.name, self.faults = address.name, Faults()
         self.stem = re.sub(r"[^\w.-]+", "_", self.name.partition("://")[2] or self.name).strip("_.")[:80] or "feed"
-        self.while_waiting: Callable[[], bool] = lambda: True  # called between frames while none comes; False ends the pass
+        self.while_waiting: Callable[[], bool] = lambda: (
+            True
+        )  # called between frames while none comes; False ends the pass
         self._changed, self._is_closed = threading.Condition(), False
         self._newest: tuple[int, Fraction, _Arrival] | None = None
         self._outcome: list[Exception | None] = []
@@ -77,7 +79,10 @@ class LiveSource(Source):
 
             for count, picture in enumerate(decode(packets(), stream, faults)):
                 # Joining between keyframes is no damage.
-                self.faults.bad_packets, faults.bad_packets = self.faults.bad_packets + bool(count) * faults.bad_packets, 0
+                self.faults.bad_packets, faults.bad_packets = (
+                    self.faults.bad_packets + bool(count) * faults.bad_packets,
+                    0,
+                )
                 yield _Arrival(picture, clock_s)
 
     def _arrivals(self) -> Generator[tuple[_Arrival, bool], None, None]:

@@ -13,8 +13,9 @@ from rtseg.training.light import degrade, relight
 from rtseg.training.recipe import Recipe
 
 ZOOM = (0.65, 1.4)
+CLOSE_ZOOM, CLOSE_SHARE = (1.4, 3.0), 0.25  # seen this near, a sock is as round and white as a ball
 CACHE_BYTES = 2 * 2**30  # pictures beyond this are decoded again when they are drawn
-AIMED_SHARE, PASTED_SHARE, RELIT_SHARE = 0.6, 0.6, 0.5
+AIMED_SHARE, PASTED_SHARE, HIDDEN_SHARE, RELIT_SHARE = 0.6, 0.6, 0.5, 0.5
 _COARSE = 4
 
 Crop = tuple[np.ndarray, np.ndarray]  # RGB, and class indices
@@ -26,8 +27,8 @@ class Crops:
         self._recipe, self._pictures = recipe, pictures
         self._holders = {index: np.flatnonzero(column) for index, column in enumerate(areas.T) if column.any()}
         self._objects = [index for index in objects if index in self._holders]
-        rarity = 1 / np.sqrt(areas.sum(0)[self._objects])
-        self._paste_shares = rarity / rarity.sum()
+        sizes = areas.sum(0)[self._objects]
+        self._close_shares, self._paste_shares = sizes / sizes.sum(), sizes**-0.5 / (sizes**-0.5).sum()
         room = int(CACHE_BYTES / (7 * math.prod(recipe.input_size)))
         self._load = lru_cache(room)(self._read)
 
@@ -41,11 +42,13 @@ class Crops:
         mask = cv2.resize(labels.mask, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_NEAREST_EXACT)
         return cv2.resize(image, size, interpolation=method), mask
 
-    def _cut(self, aim: int | None, step: int, rng: Generator) -> Crop:
+    def _cut(self, aim: int | None, zooms: tuple[float, float], step: int, rng: Generator) -> Crop:
         """Showing the class `aim`, if there is one. The mask has a label for every `step` pixels."""
-        image, mask = self._load(int(rng.integers(len(self._pictures)) if aim is None else rng.choice(self._holders[aim])))
+        image, mask = self._load(
+            int(rng.integers(len(self._pictures)) if aim is None else rng.choice(self._holders[aim]))
+        )
         size, full = np.array(self._recipe.crop), np.array(image.shape[1::-1])
-        zoom, turn = np.exp(rng.uniform(*np.log(ZOOM))), rng.normal(0, 0.05)
+        zoom, turn = np.exp(rng.uniform(*np.log(zooms))), rng.normal(0, 0.05)
         reach = np.minimum(size / zoom, full) / 2
         centre = rng.uniform(0, full)
         if aim is not None and len(places := np.argwhere(mask[::_COARSE, ::_COARSE] == aim)):
@@ -61,14 +64,26 @@ class Crops:
 
         return warp(image, 1, 1, cv2.INTER_LINEAR, 0), warp(mask, 2, step, cv2.INTER_NEAREST, UNLABELLED)
 
+    def _paste(self, image: np.ndarray, mask: np.ndarray, step: int, rng: Generator) -> np.ndarray:
+        """Adds a rare object to the mask, and returns the image with it. A small one may be half behind another."""
+        pasted = int(rng.choice(self._objects, p=self._paste_shares))
+        donor, donor_mask = self._cut(pasted, ZOOM, step, rng)
+        where, others = donor_mask == pasted, np.isin(mask, self._objects)
+        edges = np.argwhere(others[:, 1:] != others[:, :-1])
+        if len(edges) and 0 < where.mean() < 0.02 and rng.random() < HIDDEN_SHARE:
+            shift = edges[rng.integers(len(edges))] - np.argwhere(where).mean(0).astype(int)
+            donor, where = np.roll(donor, shift * step, (0, 1)), np.roll(where, shift, (0, 1)) & ~others
+        alpha = cv2.resize(where.astype(np.float32), self._recipe.crop)
+        mask[where] = pasted
+        return cv2.blendLinear(donor, image, alpha, 1 - alpha)
+
     def draw(self, step: int, rng: Generator) -> Crop:
         balance = self._recipe.balance
         aim = int(rng.choice(list(self._holders))) if balance and rng.random() < AIMED_SHARE else None
-        image, mask = self._cut(aim, step, rng)
+        if balance and self._objects and rng.random() < CLOSE_SHARE:
+            image, mask = self._cut(int(rng.choice(self._objects, p=self._close_shares)), CLOSE_ZOOM, step, rng)
+        else:
+            image, mask = self._cut(aim, ZOOM, step, rng)
         while balance and self._objects and rng.random() < PASTED_SHARE:
-            pasted = int(rng.choice(self._objects, p=self._paste_shares))
-            donor, donor_mask = self._cut(pasted, step, rng)
-            where = donor_mask == pasted
-            alpha = cv2.resize(where.astype(np.float32), self._recipe.crop)
-            image, mask[where] = cv2.blendLinear(donor, image, alpha, 1 - alpha), pasted
+            image = self._paste(image, mask, step, rng)
         return degrade(relight(image, rng), rng) if rng.random() < RELIT_SHARE else image, mask

@@ -59,7 +59,12 @@ class PlainTask:
     loss_names: tuple[str, ...] = ("cross_entropy", "dice")
 
     def __init__(
-        self, recipe: Recipe, classes: tuple[str, ...], pictures: Sequence[Picture], census: Census, roles: Sequence[object]
+        self,
+        recipe: Recipe,
+        classes: tuple[str, ...],
+        pictures: Sequence[Picture],
+        census: Census,
+        roles: Sequence[object],
     ) -> None:
         """`roles` says for each picture whether it is "train" or "val"."""
         self.architecture, self.classes, self._recipe = recipe.architecture, classes, recipe

@@ -6,11 +6,22 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from rtseg.training.soccer import paste, scenery
-from rtseg.training.soccer.datasets import cutouts
 from rtseg.training.light import degrade, relight
 from rtseg.training.recipe import Recipe
-from rtseg.training.soccer.sample import ADVERTISEMENT, AUDIENCE, BALL, GOAL_BAR, GROUND, PERSON, TIGHT, Sample, surely, window
+from rtseg.training.soccer import paste, scenery
+from rtseg.training.soccer.datasets import cutouts
+from rtseg.training.soccer.sample import (
+    ADVERTISEMENT,
+    AUDIENCE,
+    BALL,
+    GOAL_BAR,
+    GROUND,
+    PERSON,
+    TIGHT,
+    Sample,
+    surely,
+    window,
+)
 
 MIN_VISIBLE_SHARE = 0.2
 
@@ -82,11 +93,12 @@ class Crops:
         self._recipe, self._sets = recipe, sets
         found = [cutout for samples in sets for sample in samples for cutout in cutouts(sample)]
         self._balls = [cutout for cutout in found if cutout.classes == BALL]
-        self._people = sorted((c for c in found if c.classes != BALL), key=lambda c: len(c.pixels))
+        self.people = sorted((c for c in found if c.classes != BALL), key=lambda c: len(c.pixels))
         shares = np.array([dataset.share for dataset in recipe.sets])
         self._shares = shares / shares.sum()
 
-    def draw(self, size: tuple[int, int], rng: Generator) -> Sample:
+    def stage(self, size: tuple[int, int], rng: Generator) -> tuple[Sample, float]:
+        """A crop with all that is pasted into it, and the height of its people."""
         index = rng.choice(len(self._sets), p=self._shares)
         sample = self._sets[index][int(rng.integers(len(self._sets[index])))]
         zoom = np.exp(rng.uniform(*np.log(self._recipe.sets[index].zoom)))
@@ -96,6 +108,10 @@ class Crops:
         shrink = np.clip(size[1] * rng.uniform(0.6, 1.6) / height, 0.45, 1)
         crop = cut(sample, scale * shrink, size, rng)
         self._populate(crop, height * shrink, rng)
+        return crop, height * shrink
+
+    def draw(self, size: tuple[int, int], rng: Generator) -> Sample:
+        crop, _ = self.stage(size, rng)
         crop.image = degrade(relight(crop.image, rng), rng)
         crop.people = crop.people[_visible_share(crop, crop.people) > MIN_VISIBLE_SHARE]
         crop.people[:, :4] = _clipped(crop, crop.people)
@@ -112,10 +128,10 @@ class Crops:
             scenery.draw_lettering(crop, rng)
         if rng.random() < 0.2:
             paste.paint_spot(crop, person_height, rng)
-        for _ in range(rng.poisson(area * min(2.5, 120 / person_height)) if self._people else 0):
-            paste.paste_person(crop, self._people, person_height * rng.uniform(0.75, 1.3), rng)
-        if self._people and rng.random() < 0.04 * area**2:  # somebody near the camera
-            paste.paste_person(crop, self._people, len(crop.image) * rng.uniform(0.5, 1.2), rng)
+        for _ in range(rng.poisson(area * min(2.5, 120 / person_height)) if self.people else 0):
+            paste.paste_person(crop, self.people, person_height * rng.uniform(0.75, 1.3), rng)
+        if self.people and rng.random() < 0.04 * area**2:  # somebody near the camera
+            paste.paste_person(crop, self.people, len(crop.image) * rng.uniform(0.5, 1.2), rng)
         for person in crop.people[crop.people[:, TIGHT] > 0]:
             if rng.random() < 0.4:
                 paste.recolour_kit(crop, person, rng)

@@ -11,9 +11,9 @@ import numpy as np
 from rtseg.datasets import yolo
 from rtseg.datasets.labelled import read_rgb
 from rtseg.errors import UsageError
-from rtseg.training.soccer import repair
 from rtseg.training.box_masks import write_box_masks
 from rtseg.training.recipe import DataSet
+from rtseg.training.soccer import repair
 from rtseg.training.soccer.sample import (
     ANYTHING,
     BACKGROUND,

@@ -1,0 +1,174 @@
+"""Live feeds, from real servers on loopback."""
+
+import json
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from helpers import COMMAND, ffmpeg, needs, our_threads, read_tracks, wait_for
+
+import rtseg
+from rtseg.names import without_secrets
+
+pytestmark = needs("ffmpeg")
+SECRET = "s3cretword"
+SERVER = """
+logLevel: error
+rtspTransports: [tcp]
+rtspAddress: 127.0.0.1:{rtsp}
+rtmpAddress: 127.0.0.1:{rtmp}
+srtAddress: 127.0.0.1:{srt}
+hlsAddress: 127.0.0.1:{hls}
+hlsVariant: mpegts
+hlsAlwaysRemux: yes
+webrtc: no
+authInternalUsers:
+- {{user: coach, pass: {secret}, permissions: [{{action: publish}}, {{action: read}}]}}
+paths: {{all_others: }}
+"""
+URLS = {
+    "rtsp": "rtsp://coach:{secret}@127.0.0.1:{rtsp}/match",
+    "rtmp": "rtmp://127.0.0.1:{rtmp}/match?user=coach&pass={secret}",
+    "srt": "srt://127.0.0.1:{srt}?streamid=read:match:coach:{secret}",
+    "hls": "http://coach:{secret}@127.0.0.1:{hls}/match/index.m3u8",
+    "udp": "udp://127.0.0.1:{udp}",
+}
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Feed:
+    """A clip sent over and over, at its own pace."""
+
+    def __init__(self, clip, protocol):
+        self._clip, self._protocol, self._processes = clip, protocol, []
+        self._fields = {name: free_port() for name in URLS} | {"secret": SECRET}
+        self.url = URLS[protocol].format(**self._fields)
+
+    def start(self):
+        target = ["-f", "mpegts", f"{self.url}?pkt_size=1316"]
+        if self._protocol != "udp":
+            Path("server.yml").write_text(SERVER.format(**self._fields))
+            self._processes.append(subprocess.Popen(["mediamtx", "server.yml"], stdout=subprocess.DEVNULL))
+            wait_for(lambda: listens(self._fields["hls"]))
+            target = ["-f", "rtsp", "-rtsp_transport", "tcp", URLS["rtsp"].format(**self._fields)]
+        sending = ["ffmpeg", "-nostdin", "-v", "quiet", "-re", "-stream_loop", "-1", "-i", self._clip, "-c", "copy"]
+        self._processes.append(subprocess.Popen([*sending, *target]))
+
+    def kill(self):
+        while self._processes:
+            with self._processes.pop() as process:
+                process.kill()
+
+
+@pytest.fixture(scope="module")
+def clip(tmp_path_factory):
+    return ffmpeg("-t 3 -an -s 640x360 -c:v libx264 -tune zerolatency -g 10", tmp_path_factory.mktemp("live") / "a.mkv")
+
+
+@pytest.fixture
+def feed(clip, request):
+    sender = Feed(clip, request.param)
+    sender.start()
+    yield sender
+    sender.kill()
+
+
+def plays(url):
+    try:
+        return next(rtseg.segment(url, input_size=(64, 64)))
+    except rtseg.UsageError:
+        return None
+
+
+@needs("mediamtx")
+@pytest.mark.parametrize("feed", URLS, indirect=True)
+def test_a_feed_outlives_its_server_s_restart_and_its_password_shows_nowhere(feed):
+    wait_for(lambda: plays(feed.url))
+    command = [*COMMAND, "run", feed.url, "-o", "o.mp4", "--tracks", "t.csv", "--report", "r.json"]
+    with Path("log.txt").open("w") as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
+        try:
+            wait_for(lambda: Path("t.csv").exists() and len(read_tracks("t.csv")) > 100)
+            feed.kill()
+            wait_for(lambda: "lost" in Path("log.txt").read_text())
+            feed.start()
+            wait_for(lambda: "reconnected" in Path("log.txt").read_text())
+            rows = len(read_tracks("t.csv"))
+            wait_for(lambda: len(read_tracks("t.csv")) > rows + 100)
+        finally:
+            process.send_signal(signal.SIGTERM)
+    report, times = json.loads(Path("r.json").read_text()), [float(row["time_s"]) for row in read_tracks("t.csv")]
+    assert (process.returncode, report["reconnections"], report["error"]) == (130, 1, None)
+    assert times == sorted(times)
+    assert not any(SECRET.encode() in Path(name).read_bytes() for name in ("log.txt", "r.json", "o.mp4"))
+
+
+@pytest.mark.parametrize("feed", ["udp"], indirect=True)
+def test_a_slow_caller_gets_the_newest_frame_and_leaves_no_thread(feed):
+    numbers = []
+    for result in rtseg.segment(feed.url):
+        numbers.append(result.frame)
+        time.sleep(0.4)
+        if len(numbers) == 4:
+            break
+    assert numbers[-1] - numbers[0] > 15
+    assert not our_threads()
+
+
+@pytest.mark.parametrize("feed", ["udp"], indirect=True)
+def test_a_feed_that_stays_away_ends_the_run(feed, monkeypatch):
+    monkeypatch.setattr("rtseg.video.address.READ_TIMEOUT_S", 1.0)
+    results = rtseg.segment(feed.url, reconnect_s=0)
+    next(results)
+    feed.kill()
+    with pytest.raises(rtseg.RtsegError, match="not back within"):
+        list(results)
+
+
+@pytest.mark.parametrize("is_piped", [True, False])
+def test_standard_input_accounts_for_every_frame(clip, is_piped):
+    with clip.open("rb") as file:
+        source = {"input": file.read()} if is_piped else {"stdin": file}
+        subprocess.run([*COMMAND, "run", "-", "--report", "r.json"], check=True, **source)
+    report = json.loads(Path("r.json").read_text())
+    assert report["frames"] + report["dropped_frames"] == 75
+    assert is_piped or report["dropped_frames"] == 0
+
+
+@pytest.mark.parametrize("extra", [[], ["--no-such-option"]])
+def test_a_refusal_hides_the_password(cli, extra):
+    url = f"rtsp://coach:{SECRET}@127.0.0.1:{free_port()}/match"
+    status, out, err = cli("run", url, *extra, *[url] * len(extra))
+    assert (status, err.count("\n")) == (2, 1)
+    assert SECRET not in out + err
+
+
+def test_a_missing_camera_is_one_line(cli):
+    status, _, err = cli("run", "/dev/video63")
+    assert (status, err.startswith("rtseg: camera 63: no video arrives")) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "rtsp://admin:se@cr/et#1?x@cam/live",
+        "srt://cam:9000?passphrase=secret",
+        "srt://cam:9000?passphrase=a@secret",
+        "rtsp://cam/user=admin&password=secret&channel=1",
+        "rtsp://cam/user=admin_password=secret_channel=1",
+    ],
+)
+def test_no_part_of_a_password_is_shown(url):
+    assert not any(part in without_secrets(url).partition("://")[2].replace("user", "") for part in ("se", "cr", "et"))
