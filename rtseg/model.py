@@ -32,6 +32,7 @@ class Model:
     architecture: str = SOCCER
     options: dict[str, Any] = field(default_factory=dict)  # for the architecture's constructor
     objects: tuple[str, ...] = ()  # the classes whose patches a plain model tracks
+    least_leads: dict[str, float] = field(default_factory=dict)  # a weaker patch of such a class is dropped
     priors: np.ndarray = field(default_factory=lambda: np.empty(0))  # (scales, priors, 2): box sizes in input pixels
     has_int8: bool = True
     # For each precision, the top logit's "mean" and "variance" by predicted class, over the training pictures.

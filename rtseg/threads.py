@@ -1,4 +1,4 @@
-"""Runs one stage of the pipeline ahead of the next."""
+"""How the work is spread over threads."""
 
 import atexit
 import queue
@@ -7,8 +7,15 @@ from collections.abc import Generator
 from contextlib import closing, suppress
 from typing import TypeVar, cast
 
+import cv2
+
 _Item = TypeVar("_Item")
 _END = object()
+
+
+def codec_threads(width: int, height: int) -> int:
+    """For FFmpeg, where 0 is automatic. On two cores the stages already fill both, and more threads cost a tenth."""
+    return 1 if cv2.getNumberOfCPUs() <= 2 and width * height < 1920 * 1200 else 0
 
 
 def run_ahead(items: Generator[_Item, None, None], depth: int, name: str) -> Generator[_Item, None, None]:

@@ -114,7 +114,9 @@ def test_a_full_disk_is_one_line_that_names_the_file(cli, short_clip, option, na
 @pytest.mark.parametrize("name", ["o.mp4", "o.mkv"])
 def test_a_disk_that_fills_part_way_leaves_a_video_that_plays(name):
     source = ffmpeg("-f lavfi -i sine -shortest -c:v copy", "a.mp4")
-    done = subprocess.run(["prlimit", "--fsize=2000000", *COMMAND, "run", source, "-o", name], capture_output=True, text=True)
+    done = subprocess.run(
+        ["prlimit", "--fsize=2000000", *COMMAND, "run", source, "-o", name], capture_output=True, text=True
+    )
     assert (done.returncode, done.stderr) == (1, f"rtseg: {name}: cannot be written (File too large)\n")
     assert len(list(FileSource(Path(name)).frames())) > 10
 

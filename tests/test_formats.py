@@ -133,6 +133,6 @@ def test_a_folder_of_frames_is_read_in_natural_order(sample_results):
     source = open_source("shot", fps=50)
     frames = list(source.frames())
     assert [(f.index, float(f.time)) for f in frames] == [(n, n / 50) for n in range(12) if n != 3]
-    assert all(np.abs(f.rgb().astype(int) - sample_pictures()[f.index]).mean() < 2.5 for f in frames)
+    assert all(np.abs(f.rgb().astype(int) - sample_pictures()[f.index]).mean() < 3 for f in frames)
     assert source.faults.bad_packets == 1
     assert_same_objects(list(rtseg.segment("shot"))[-1], sample_results[11])

@@ -8,7 +8,7 @@ from rtseg.cli.console import progress_bar, say, show_table
 from rtseg.cli.training_options import dataset_for, recipe_for
 from rtseg.errors import UsageError
 from rtseg.outputs.report import write_report
-from rtseg.training.crossval import Study, plan, summarise
+from rtseg.training.crossval import Scores, Study, Trial, plan, summarise
 from rtseg.training.recipe import IMAGENET
 from rtseg.training.workspace import choose_device
 
@@ -22,7 +22,8 @@ def main(options: Namespace) -> int:
     for trial in trials:
         replace(recipe, loss=trial.loss, seed=trial.seed)  # refuses a wrong one before any training
     work = options.output or Path("runs") / f"{recipe.name}-crossval"
-    study, scores = Study(recipe, dataset_for(recipe, options), options.folds, work), {}
+    study = Study(recipe, dataset_for(recipe, options), options.folds, work)
+    scores: dict[Trial, Scores] = {}
     with progress_bar() as progress:
         bar = progress.add_task("", total=len(trials) * recipe.steps)
         for trial in trials:

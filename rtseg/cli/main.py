@@ -130,7 +130,7 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     _add_run(commands)
 
-    shared = ("--model", "--backend", "--report", "--overwrite", "--start")
+    shared: Sequence[str] = ("--model", "--backend", "--report", "--overwrite", "--start")
     add = _add_command(commands, "bench", "compare engines on a clip: speed, steadiness and agreement", shared)
     add("source", type=Path, metavar="SOURCE")
     add("--precision", type=precisions, metavar="fp32,fp16,...", help="default: all that this machine has")

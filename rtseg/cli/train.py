@@ -35,7 +35,7 @@ def _soccer_tasks(recipe: Recipe, options: Namespace, work: Path) -> list[Task]:
     for dataset in recipe.sets:
         sets.append(read_samples(dataset, data_folder(options), work))
         say(f"{dataset.folder}: {len(sets[-1])} pictures")
-    return [SoccerTask(recipe, sets), *([ForeignTask(recipe, sets)] if recipe.foreign_steps else [])]
+    return [kind(recipe, sets) for kind in (SoccerTask, ForeignTask)[: 2 if recipe.foreign_steps else 1]]
 
 
 def _plain_task(recipe: Recipe, options: Namespace, work: Path) -> Task:

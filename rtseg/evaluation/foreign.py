@@ -14,7 +14,8 @@ class _Sketch:
     """RGBA, with coordinates from 0 to 1."""
 
     def __init__(self, rng: Generator) -> None:
-        self.rng, self.pixels = rng, np.zeros((SIDE, SIDE, 4), np.uint8)
+        self.rng = rng
+        self.pixels: np.ndarray = np.zeros((SIDE, SIDE, 4), np.uint8)
 
     def colour(self) -> _Colour:
         return *self.rng.uniform(10, 250, 3).tolist(), 255
@@ -121,7 +122,7 @@ def draw_foreign(kind: int, rng: Generator) -> np.ndarray:
 
 def blend_in(image: np.ndarray, cutout: np.ndarray, centre: np.ndarray, length: float) -> np.ndarray:
     """Paste RGBA with its longer side `length` long, with soft edges and a shadow. Returns the pixels it covers."""
-    pixels = cutout.astype(np.float32)
+    pixels: np.ndarray = cutout.astype(np.float32)
     pixels[..., 3] /= 255
     pixels[..., :3] *= pixels[..., 3:]
     scale = length / max(cutout.shape[:2])

@@ -14,6 +14,7 @@ MAX_CANDIDATES = 6
 # The second look: the network runs again on a small square, enlarged from the frame's own pixels.
 LOOK_SIZE, LOOK_ZOOM = 96, 2
 SURER_LOOK = 0.75  # the weight of whichever look is surer: each misses balls that the other sees
+SURE_PROBABILITY = 0.4
 MIN_DIAMETER = 4.0
 
 
@@ -21,13 +22,12 @@ MIN_DIAMETER = 4.0
 def find_peaks(logits: np.ndarray) -> np.ndarray:
     """(n, 3): x, y and probability of each local maximum of the ball-centre logit."""
     height, width = logits.shape
-    lowest = np.log(MIN_PROBABILITY / (1 - MIN_PROBABILITY))
-    peaks = np.empty((height * width, 3), np.float32)
+    lowest = np.float32(np.log(MIN_PROBABILITY / (1 - MIN_PROBABILITY)))
+    likely = np.argwhere(logits >= lowest)
+    peaks = np.empty((len(likely), 3), np.float32)
     count = 0
-    for y, x in np.ndindex(height, width):
+    for y, x in likely:
         logit = logits[y, x]
-        if logit < lowest:
-            continue
         is_peak, total, sum_x, sum_y = True, 0.0, 0.0, 0.0
         for near_y in range(max(0, y - 2), min(height, y + 3)):
             for near_x in range(max(0, x - 2), min(width, x + 3)):
@@ -65,6 +65,16 @@ def look_shapes(whole: Shapes) -> Shapes:
         for side, input_side in zip(whole.frame_size, whole.input_size, strict=True)
     )
     return Shapes((width, height), (LOOK_SIZE, LOOK_SIZE), whole.luma_shares)
+
+
+def places_in_doubt(candidates: np.ndarray, expected: np.ndarray | None) -> list[np.ndarray]:
+    """Where a second look could change the outcome: at the expected place, and at a rival that outscores it."""
+    if expected is None:
+        return list(candidates[:1, :2])
+    is_near = np.abs(candidates[:, :2] - expected).max(1) <= LOOK_SIZE / 5
+    holder, rivals = candidates[is_near, PROBABILITY].max(initial=0), candidates[~is_near]
+    places = [] if holder > SURE_PROBABILITY else [expected]
+    return places + [rival[:2] for rival in rivals[:1] if rival[PROBABILITY] > holder]
 
 
 def look_closer(engine: Engine, frame: Frame, whole: Shapes, place: np.ndarray, candidates: np.ndarray) -> np.ndarray:

@@ -71,12 +71,13 @@ class BallTracker:
         frames = min(elapsed_s / FRAME_S, 3) or 2.0  # a lone picture has only this frame to go by
         if not self._paths and ground.mean() < MIN_PITCH_SHARE:  # a round blur in the crowd behind a face
             return None
-        paths = [self._extend(candidate, people, ground, body, frames) for candidate in candidates]
-        for path in self._paths:
+        nearest = _nearest_people(np.vstack([candidates[:, :2], *(path.position for path in self._paths)]), people)
+        paths = [self._extend(row, gap, ground, body, frames) for row, gap in zip(candidates, nearest, strict=False)]
+        for path, gap in zip(self._paths, nearest[len(candidates) :], strict=True):
             # A ball goes out of sight easily behind a player, and seldom on open grass.
-            is_covered = _nearest_person(path.position, people) < 0.7
+            is_covered = gap < 0.7
             score = path.score - MISS_COST * frames * (0.5 if is_covered else 1)
-            if score > 0 and all(np.linalg.norm(path.position - p.position) > 2 or p.score < score for p in paths):
+            if score > 0 and all(p.score < score or math.dist(path.position, p.position) > 2 for p in paths):
                 paths.append(replace(path, score=score))
         paths.sort(key=lambda path: -path.score)
         self._paths = paths[:MAX_PATHS]
@@ -86,16 +87,15 @@ class BallTracker:
         is_inside = all(0 <= best.position[axis] < self._size[axis] for axis in (0, 1))
         return best if is_inside and best.score > (2 if best.unseen_s else 0.5) and best.unseen_s < COAST_S else None
 
-    def _extend(
-        self, candidate: np.ndarray, people: np.ndarray, ground: np.ndarray, body: float, frames: float
-    ) -> Path:
+    def _extend(self, candidate: np.ndarray, nearest: float, ground: np.ndarray, body: float, frames: float) -> Path:
         """The best path that ends at this candidate."""
         position, size, probability = candidate[:2], candidate[2:4], float(candidate[4])
-        nearest = _nearest_person(position, people)
         x, y = (position // STRIDE).astype(int)
         is_over_pitch = ground[max(0, y - 1) : y + 2, max(0, x - 1) : x + 2].any()
         best = Path(position, np.zeros(2), position, size, probability, -BIRTH_COST * (1 if is_over_pitch else 2))
         for path in self._paths:
+            if path.score + FLIGHT_BONUS * frames <= best.score:  # they are in order, so none after it can win
+                break
             gap_s = max(path.unseen_s, 1e-3)
             error = position - path.position
             distance = math.hypot(*error)
@@ -121,6 +121,7 @@ class BallTracker:
         return replace(best, score=best.score + gain * frames)
 
 
-def _nearest_person(position: np.ndarray, people: np.ndarray) -> float:
-    """The distance to the nearest person's centre, in that person's heights."""
-    return float((np.linalg.norm(centres(people) - position, axis=1) / heights(people)).min(initial=np.inf))
+def _nearest_people(positions: np.ndarray, people: np.ndarray) -> list[float]:
+    """From each position, the distance to the nearest person's centre, in that person's heights."""
+    gaps = np.linalg.norm(centres(people) - positions[:, None], axis=2) / heights(people)
+    return gaps.min(1, initial=np.inf).tolist()

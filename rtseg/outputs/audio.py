@@ -28,7 +28,9 @@ def _packets(source: InputContainer, stream: av.AudioStream) -> Iterator[av.Pack
 class AudioTrack:
     """The first audio stream from `start` on the source's clock: copied if the container holds it, else made AAC."""
 
-    def __init__(self, source: InputContainer, output: OutputContainer, mux: Callable[[av.Packet], None], start: Fraction) -> None:
+    def __init__(
+        self, source: InputContainer, output: OutputContainer, mux: Callable[[av.Packet], None], start: Fraction
+    ) -> None:
         self._mux, self._start = mux, start
         stream = source.streams.audio[0]
         self._encoder: av.AudioStream | None = None

@@ -7,7 +7,7 @@ import numpy as np
 
 from rtseg.jit import kernel
 from rtseg.results import Colour
-from rtseg.video.frame import Frame, rgb_to_yuv
+from rtseg.video.frame import Frame, Planes, rgb_to_yuv
 
 
 @kernel
@@ -41,21 +41,37 @@ def _all_equal(labels: np.ndarray, label: int) -> bool:
 
 
 @kernel
-def _stamp(plane: np.ndarray, coverage: np.ndarray, left: int, top: int, level: int, step: int) -> None:
-    height, width = coverage.shape
-    for y in range(max(0, top // step), min(len(plane), (top + height + step - 1) // step)):
-        for x in range(max(0, left // step), min(plane.shape[1], (left + width + step - 1) // step)):
-            total = 0
-            for row in range(max(0, y * step - top), min(height, (y + 1) * step - top)):
-                for column in range(max(0, x * step - left), min(width, (x + 1) * step - left)):
-                    total += coverage[row, column]
-            if total:
-                plane[y, x] += round((level - np.float32(plane[y, x])) * total / (255 * step * step))
+def _blend_in(plane: np.ndarray, coverage: np.ndarray, left: int, top: int, level: int) -> None:
+    first, last = max(0, left), min(plane.shape[1], left + coverage.shape[1])
+    for y in range(max(0, top), min(len(plane), top + len(coverage)) if first < last else 0):
+        target, shares = plane[y, first:last], coverage[y - top, first - left : last - left]
+        for x in range(len(target)):
+            share = np.uint16(shares[x] + (shares[x] >> 7))
+            target[x] = np.uint16(target[x] * np.uint16(256 - share) + np.uint16(level) * share + 128) >> 8
+
+
+@kernel
+def _stamp(planes: Planes, coverage: np.ndarray, left: int, top: int, levels: tuple[int, int, int]) -> None:
+    _blend_in(planes[0], coverage, left, top, levels[0])
+    height, width = (len(coverage) + top % 2 + 1) // 2, (coverage.shape[1] + left % 2 + 1) // 2
+    sums, half = np.empty(2 * width, np.uint16), np.empty((height, width), np.uint8)
+    for row in range(height):
+        sums[:] = 0
+        shifted = sums[left % 2 :]
+        for y in range(max(0, 2 * row - top % 2), min(len(coverage), 2 * row + 2 - top % 2)):
+            shares = coverage[y]
+            for x in range(len(shares)):
+                shifted[x] += shares[x]
+        for x in range(width):
+            half[row, x] = (sums[2 * x] + sums[2 * x + 1] + 2) >> 2
+    _blend_in(planes[1], half, left // 2, top // 2, levels[1])
+    _blend_in(planes[2], half, left // 2, top // 2, levels[2])
 
 
 @lru_cache(256)
-def _yuv(colour: Colour, luma_shares: tuple[float, float]) -> list[int]:
-    return (rgb_to_yuv(luma_shares) @ (*colour, 1)).round().astype(int).tolist()
+def _yuv(colour: Colour, luma_shares: tuple[float, float]) -> tuple[int, int, int]:
+    y, u, v = (rgb_to_yuv(luma_shares) @ (*colour, 1)).round().astype(int).tolist()
+    return y, u, v
 
 
 @lru_cache(512)
@@ -91,5 +107,4 @@ class Canvas:
 
     def stamp(self, coverage: np.ndarray, left: float, top: float, colour: Colour) -> None:
         """`coverage` is uint8, and may reach past the frame."""
-        for plane, level, step in zip(self.frame.planes, _yuv(colour, self._luma_shares), (1, 2, 2), strict=True):
-            _stamp(plane, coverage, round(left), round(top), level, step)
+        _stamp(self.frame.planes, coverage, round(left), round(top), _yuv(colour, self._luma_shares))

@@ -8,6 +8,7 @@ import av
 import numpy as np
 
 from rtseg.outputs.audio import AudioTrack
+from rtseg.threads import codec_threads
 from rtseg.video import nvidia
 from rtseg.video.display import plane_arrays
 from rtseg.video.file import open_file
@@ -15,9 +16,9 @@ from rtseg.video.frame import Frame
 from rtseg.video.source import Source
 
 _LIMITED_RANGE = 1
-_ENCODER_OPTIONS = {
-    # The next preset up takes twice the time, which two cores do not have.
-    "libx264": {"preset": "ultrafast", "crf": "23", "g": "60"},
+ENCODER_OPTIONS = {
+    # The next preset up takes twice the time, and rate control half as much again.
+    "libx264": {"preset": "ultrafast", "qp": "25", "g": "60"},
     nvidia.ENCODER: {"rc": "constqp", "qp": "23", "g": "60"},
 }
 
@@ -38,7 +39,7 @@ class VideoFile:
         assert isinstance(stream, av.VideoStream)
         self._stream, self.encoder = stream, stream.codec_context
         self.encoder.time_base = source.time_base
-        self.encoder.thread_type = "FRAME"
+        self.encoder.thread_type, self.encoder.thread_count = "FRAME", codec_threads(*source.size)
         self._source, self._start, self._last_pts = source, start, -1
         self.end, self._is_broken = Fraction(0), False
 
@@ -71,7 +72,7 @@ class OverlayVideo:
     def __init__(self, path: Path, source: Source, start: Fraction, on_gpu: bool) -> None:
         self._size = (source.size[0] + 1 & ~1, source.size[1] + 1 & ~1)
         codec = nvidia.ENCODER if on_gpu and nvidia.can_encode(self._size) else "libx264"
-        self._file = VideoFile(path, source, start, codec, _ENCODER_OPTIONS[codec])
+        self._file = VideoFile(path, source, start, codec, ENCODER_OPTIONS[codec])
         encoder, tags = self._file.encoder, source.tags
         encoder.width, encoder.height = self._size
         encoder.pix_fmt, encoder.color_range = "yuv420p", _LIMITED_RANGE

@@ -8,6 +8,7 @@ from rtseg.compose import paint_classes
 from rtseg.jit import kernel
 from rtseg.model import Model
 from rtseg.objects.blobs import find_blobs
+from rtseg.objects.leads import leads, weak_patches
 from rtseg.objects.patches import PatchTracker
 from rtseg.pipeline.scene import Scene, to_object
 from rtseg.results import Team
@@ -22,31 +23,23 @@ SURE_SCORE, PROVING_S = 0.85, 0.1
 COAST_S, MEMORY_S = 0.22, 1.0
 
 
-@kernel
-def leads(logits: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """(len(classes), rows, columns): how far each of these classes is ahead of the best other one."""
-    found = np.empty((len(classes), *logits.shape[:2]), np.float32)
-    for y, x in np.ndindex(logits.shape[:2]):
-        best = second = np.float32(-1e9)
-        for index in range(logits.shape[2]):
-            best, second = max(best, logits[y, x, index]), max(second, min(best, logits[y, x, index]))
-        for row in range(len(classes)):
-            logit = logits[y, x, classes[row]]
-            found[row, y, x] = logit - (second if logit == best else best)
-    return found
-
-
 class PlainAnalyser:
     def __init__(self, model: Model, shapes: Shapes, pins: tuple[Team, Team], stopwatch: Stopwatch) -> None:
         self._classes, self._shapes, self._pins, self._stopwatch = model.classes, shapes, pins, stopwatch
         is_object = np.isin(model.classes, model.objects)
         self._objects, self._scenery = np.flatnonzero(is_object), np.flatnonzero(~is_object)
+        self._least_leads = model.least_leads
         self._smoother, self._tracker = BackgroundSmoother(), PatchTracker(MEMORY_S)
 
     def analyse(self, frame: Frame, motion: Motion, outputs: Outputs, with_mask: bool, smoothing: bool) -> Scene:
         logits, mask = outputs.logits, np.empty((0, 0), np.uint8)
         with self._stopwatch("objects"):
             ahead = leads(logits, self._objects)
+            for index, lead in zip(self._objects, ahead, strict=True):
+                if (least := self._least_leads.get(self._classes[index])) and (weak := weak_patches(lead, least)).any():
+                    logits = logits.copy()
+                    logits[weak, index] -= lead[weak] + MAX_LEAD
+                    lead[weak] = -MAX_LEAD
             self._tracker.update(self._patches(ahead), motion)
             for track in self._tracker.tracks:
                 if not track.unseen_s and (track.score > SURE_SCORE or track.seen_s >= PROVING_S or motion.is_cut):

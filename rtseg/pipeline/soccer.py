@@ -9,7 +9,7 @@ from rtseg.backends.engine import Engine, Outputs, Shapes
 from rtseg.classes import Label
 from rtseg.compose import compose_mask
 from rtseg.model import Model
-from rtseg.objects.ball_finder import LOOK_SIZE, find_candidates, look_closer
+from rtseg.objects.ball_finder import find_candidates, look_closer, places_in_doubt
 from rtseg.objects.ball_tracker import BallTracker
 from rtseg.objects.people import find_people
 from rtseg.objects.roles import Roles
@@ -61,10 +61,7 @@ class SoccerAnalyser:
     ) -> TrackedObject | None:
         self._ball_id *= not motion.is_cut
         candidates = find_candidates(outputs)
-        expected = self._ball.predict(motion)
-        places = [] if expected is None else [expected]
-        places += [c[:2] for c in candidates if expected is None or np.abs(c[:2] - expected).max() > LOOK_SIZE / 5][:1]
-        for place in places:
+        for place in places_in_doubt(candidates, self._ball.predict(motion)):
             candidates = look_closer(self._look_engine, frame, self._shapes, place, candidates)
         path = self._ball.update(candidates, people, ground, motion.elapsed_s)
         if path is None:

@@ -60,7 +60,7 @@ def _quantised(graph: onnx.ModelProto, pictures: list[np.ndarray]) -> onnx.Model
 
     dataset = nncf.Dataset([{heads.INPUT_NAME: picture[None]} for picture in pictures])
     # The last convolutions cost little, and in floating point they keep the scores closest to FP32's.
-    last = nncf.IgnoredScope(patterns=[".*head.*Conv", ".*predict.*Conv"])
+    last = nncf.IgnoredScope(patterns=[".*(head|predict).*Conv"])
     return nncf.quantize(
         graph, dataset, subset_size=len(pictures), target_device=nncf.TargetDevice.CPU, ignored_scope=last
     )
@@ -90,7 +90,8 @@ def export(network: nn.Module, recipe: Recipe, task: Task, folder: Path) -> None
     """An earlier model in `folder` is replaced only once this one is whole."""
     unfinished = folder.with_name(f"{folder.name}.part")
     unfinished.mkdir(parents=True, exist_ok=True)
-    network = network.cpu().eval()
+    least_leads = task.least_leads(network.eval())
+    network = network.cpu()
     weights = {name: (t.half() if t.ndim == 4 else t).contiguous() for name, t in network.state_dict().items()}
     (unfinished / WEIGHTS_FILE).write_bytes(save(weights))
     network.load_state_dict(weights)
@@ -103,6 +104,7 @@ def export(network: nn.Module, recipe: Recipe, task: Task, folder: Path) -> None
         task.architecture,
         _options(recipe),
         task.objects,
+        least_leads,
         network.get_buffer("priors").numpy() if task.architecture == SOCCER else np.empty(0),
     )
     model.describe()

@@ -114,7 +114,7 @@ def _convert(path: Path, settings: dict[str, Any], folder: Path) -> None:
         (width, height),
         "unetplusplus",
         options,
-        objects or usual_objects,
+        tuple(objects or usual_objects),
         has_int8=False,
     )
     (folder / WEIGHTS_FILE).write_bytes(save({k: v.contiguous() for k, v in network.state_dict().items()}))

@@ -59,7 +59,7 @@ class BoxScale(nn.Module):
 
 
 class ForeignHead(nn.Module):
-    """It reads the encoder too, because the decoder has learned to see any blob on grass as a person.
+    """It reads the encoder and the pixels too, because the decoder has learned to see any blob on grass as a person.
 
     Its inputs are summed, not joined: joining would make INT8 share their scales, and change the other heads.
     """
@@ -68,17 +68,18 @@ class ForeignHead(nn.Module):
         super().__init__()
         self.fine = nn.ModuleList([_conv(encoded[0], 32, 1, 2), _conv(encoded[1], 32, 1), _conv(WIDTHS[1], 32, 1)])
         self.coarse = nn.ModuleList([_conv(32, 64, 3, 2), _conv(encoded[2], 64, 1), _conv(WIDTHS[2], 64, 1)])
+        self.own = nn.Sequential(_conv(3, 16, 5, 4), _conv(16, 32, 3, 2), _conv(32, 32, 3))
         self.widest = _conv(encoded[3], 64, 1)
-        self.mix = nn.Sequential(_conv(64, 64, 3), _conv(64, 32, 3))
+        self.mix = nn.Sequential(_conv(64, 64, 3), _conv(64, 64, 3), _conv(64, 32, 3))
         self.sharpen, self.predict = _conv(32, 16, 3), nn.Conv2d(16, 4, 1)
         _start_bias(self.predict, slice(None))
 
-    def forward(self, features: list[Tensor], rows: list[list[Tensor]]) -> Tensor:
+    def forward(self, pixels: Tensor, features: list[Tensor], rows: list[list[Tensor]]) -> Tensor:
         def summed(layers: nn.ModuleList, *inputs: Tensor) -> Tensor:
             first, second, third = (layer(tensor) for layer, tensor in zip(layers, inputs, strict=True))
             return first + second + third
 
-        fine = summed(self.fine, features[0], features[1], rows[1][-1])
+        fine = summed(self.fine, features[0], features[1], rows[1][-1]) + self.own(pixels)
         coarse = summed(self.coarse, fine, features[2], rows[2][-1])
         coarse = self.mix(coarse + functional.interpolate(self.widest(features[3]), scale_factor=2.0))
         return self.predict(self.sharpen(fine + functional.interpolate(coarse, scale_factor=2.0)))
@@ -110,8 +111,9 @@ class LeanUnetPlusPlus(nn.Module):
         )
         self.segmentation_head = SegmentationHead(OUTPUT_WIDTH, classes, kernel_size=1)
 
-    def encode(self, frames: Tensor) -> list[Tensor]:
-        return self.encoder((_channels_first(frames, self) - 114.0) * (1 / 58.0))[-len(WIDTHS) :]
+    def encode(self, frames: Tensor) -> tuple[Tensor, list[Tensor]]:
+        pixels = (_channels_first(frames, self) - 114.0) * (1 / 58.0)
+        return pixels, self.encoder(pixels)[-len(WIDTHS) :]
 
     def rows(self, features: list[Tensor]) -> list[list[Tensor]]:
         rows = [[project(feature)] for project, feature in zip(self.project, features, strict=True)]
@@ -121,7 +123,7 @@ class LeanUnetPlusPlus(nn.Module):
         return rows
 
     def forward(self, frames: Tensor) -> tuple[Tensor, ...]:
-        return (self.segmentation_head(self.rows(self.encode(frames))[0][-1]).permute(0, 2, 3, 1),)
+        return (self.segmentation_head(self.rows(self.encode(frames)[1])[0][-1]).permute(0, 2, 3, 1),)
 
 
 class SoccerNetwork(LeanUnetPlusPlus):
@@ -141,7 +143,7 @@ class SoccerNetwork(LeanUnetPlusPlus):
         self.register_buffer("priors", torch.ones(len(heads.BOX_STRIDES), heads.PRIORS_PER_SCALE, 2))
 
     def forward(self, frames: Tensor) -> tuple[Tensor, ...]:
-        features = self.encode(frames)
+        pixels, features = self.encode(frames)
         rows = self.rows(features)
         finer = rows[0][-1]
         outputs = [self.segmentation_head(finer), self.detail_head(finer)]
@@ -150,7 +152,7 @@ class SoccerNetwork(LeanUnetPlusPlus):
             finer = scale(nodes[-1], finer)
             outputs.append(scale.predict(finer))
         if self.foreign:
-            outputs.append(self.foreign(features, rows))
+            outputs.append(self.foreign(pixels, features, rows))
         return tuple(output.permute(0, 2, 3, 1) for output in outputs)
 
 

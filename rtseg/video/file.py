@@ -12,6 +12,7 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from rtseg.errors import RtsegError, UsageError
+from rtseg.threads import codec_threads
 from rtseg.video import bars, nvidia
 from rtseg.video.decode import MAX_BAD_RUN, decode
 from rtseg.video.display import MIN_SIDE, Display, check_size
@@ -35,7 +36,7 @@ def open_file(path: Path, on_gpu: bool = False) -> InputContainer:
 def _lacks_index(path: Path) -> bool:
     """Whether it is an MP4 or MOV whose boxes run out before the one that lists the frames."""
     with path.open("rb") as file:
-        kinds = []
+        kinds: list[bytes] = []
         while len(header := file.read(16)) == 16 and len(kinds) < 64:
             kinds.append(header[4:8])
             length = int.from_bytes(header[8:] if header[:4] == b"\0\0\0\1" else header[:4])
@@ -100,6 +101,7 @@ class FileSource(Source):
             with open_file(self.path, on_gpu and not self.is_picture) as container:
                 stream = video_stream(container)
                 stream.codec_context.thread_type = "AUTO"
+                stream.codec_context.thread_count = codec_threads(*self.size)
                 packets, index = spliced(video_packets(container, stream, faults), container), 0
                 # AVI's packets have no times to count by, so there the frames before the start are decoded.
                 if container.format.name != "avi":

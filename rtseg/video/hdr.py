@@ -40,8 +40,8 @@ def to_sdr(y: np.ndarray, u: np.ndarray, v: np.ndarray, table: np.ndarray) -> Pl
     """From 10-bit 4:2:0 planes to 8-bit ones."""
     new_y, new_u, new_v = np.empty(y.shape, np.uint8), np.empty(u.shape, np.uint8), np.empty(u.shape, np.uint8)
     for row, column in np.ndindex(u.shape):
-        first, down = divmod(min(np.int32(u[row, column]), 1023), CHROMA_STEP)
-        second, across = divmod(min(np.int32(v[row, column]), 1023), CHROMA_STEP)
+        first, down = divmod(min(int(u[row, column]), 1023), CHROMA_STEP)
+        second, across = divmod(min(int(v[row, column]), 1023), CHROMA_STEP)
         level = 0
         for fine_row in range(2 * row, min(2 * row + 2, len(y))):
             for fine_column in range(2 * column, min(2 * column + 2, y.shape[1])):

@@ -194,4 +194,4 @@ def _reason(error: Exception) -> str:
     """Never the error's own text, which quotes the URL with its password."""
     if isinstance(error, av.ExitError):
         return "timed out"
-    return error.strerror if isinstance(error, av.FFmpegError) else "it holds no video"
+    return str(error.strerror) if isinstance(error, av.FFmpegError) else "it holds no video"

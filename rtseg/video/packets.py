@@ -30,7 +30,7 @@ def frame_rate(stream: av.VideoStream) -> Fraction:
 
 def spliced(packets: Iterator[av.Packet], container: InputContainer) -> Iterator[av.Packet]:
     """One stream's packets, with the clock carried on wherever a broadcast stream's jumps."""
-    may_jump = container.format.flags & av.format.Flags.ts_discont.value
+    may_jump = container.format.name in ("mpegts", "mpeg")
     offset, last = 0, None
     for packet in packets:
         if may_jump and packet.dts is not None and packet.time_base:
@@ -73,6 +73,6 @@ def video_packets(container: InputContainer, stream: av.VideoStream, faults: Fau
                     yield packet
     except (av.InvalidDataError, av.EOFError):
         faults.ended_early = True
-    is_cut_packet = container.format.name == "mpegts" and all(container.size % n for n in (TS_PACKET, 192, 204))
+    is_cut_packet = container.format.name == "mpegts" and all((container.size or 0) % n for n in (TS_PACKET, 192, 204))
     is_short = end_s < _promised_end_s(container, stream) - 2.5 / rate
     faults.ended_early |= doubtful is not None or is_cut_packet or is_short

@@ -15,10 +15,11 @@ from torch import Tensor, nn
 from rtseg.classes import SCENERY
 from rtseg.compose import paint_classes
 from rtseg.datasets.census import Census, take_census
-from rtseg.datasets.labelled import Labels, Picture, paint_shapes, read_rgb
+from rtseg.datasets.labelled import UNLABELLED, Labels, Picture, paint_shapes, read_rgb
 from rtseg.errors import UsageError
 from rtseg.evaluation.pixels import PixelScorer, softmax
 from rtseg.model import fit_input
+from rtseg.objects.leads import leads, weak_patches
 from rtseg.training.box_masks import box_instances
 from rtseg.training.plain import losses
 from rtseg.training.plain.crops import Crops
@@ -27,6 +28,7 @@ from rtseg.video.frame import resize
 
 MAX_OBJECT_SHARE = 0.08  # of the picture: a class whose usual patch is larger is scenery
 MAX_VALIDATION_PICTURES = 100
+LEADS, MIN_GAIN = (0.0, 2.0, 4.0, 6.0, 8.0), 0.02
 
 
 def _outlined(picture: Picture, cache: Path, size: tuple[int, int]) -> Labels:
@@ -94,13 +96,30 @@ class PlainTask:
         return losses.loss_terms(outputs[0], batch["masks"], self._weights, self._recipe.loss == "bce_dice")
 
     @torch.no_grad()
-    def score(self, network: nn.Module, in_full: bool) -> PixelScorer:
-        """On the validation pictures. Unless `in_full`, only the confusion matrix, on some of them."""
-        scorer = PixelScorer(self.classes) if in_full else PixelScorer(self.classes, ())
+    def _predictions(self, network: nn.Module, in_full: bool) -> Iterator[tuple[Labels, np.ndarray]]:
+        """For the validation pictures, or unless `in_full`, for some of them."""
         for picture in self._val[:: 1 if in_full else 1 + len(self._val) // MAX_VALIDATION_PICTURES]:
             image, labels = picture.read()
             frames = torch.from_numpy(as_input(image, self._recipe.input_size))[None].to(self._weights.device)
-            logits = network(frames)[0][0].contiguous().cpu().numpy()
+            yield labels, network(frames)[0][0].contiguous().cpu().numpy()
+
+    def least_leads(self, network: nn.Module) -> dict[str, float]:
+        """For each object class that gains by it on validation, the lead below which a patch is better dropped."""
+        indices = np.flatnonzero(np.isin(self.classes, self.objects))
+        shared, either = np.zeros((2, len(indices), len(LEADS)))
+        for labels, logits in self._predictions(network, in_full=False):
+            mask = cv2.resize(labels.mask, logits.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+            for row, (index, lead) in enumerate(zip(indices, leads(logits, indices), strict=True)):
+                kept = np.array([(lead > 0) & ~weak_patches(lead, least) for least in LEADS]) & (mask != UNLABELLED)
+                shared[row] += (kept & (mask == index)).sum((1, 2))
+                either[row] += (kept | (mask == index)).sum((1, 2))
+        ious = zip(self.objects, shared / np.maximum(either, 1), strict=True)
+        return {name: LEADS[iou.argmax()] for name, iou in ious if iou.max() > iou[0] + MIN_GAIN}
+
+    def score(self, network: nn.Module, in_full: bool) -> PixelScorer:
+        """Unless `in_full`, only the confusion matrix."""
+        scorer = PixelScorer(self.classes) if in_full else PixelScorer(self.classes, ())
+        for labels, logits in self._predictions(network, in_full):
             scorer.add(labels.mask, paint_classes(logits, *labels.mask.shape), softmax(logits) if in_full else None)
         return scorer
 

@@ -48,4 +48,6 @@ class ForeignTask(SoccerTask):
         logits, wanted = functional.pixel_shuffle(outputs[-1].float().permute(0, 3, 1, 2), 2)[:, 0], batch["foreign"]
         predicted = logits.sigmoid()
         overlap = (2 * (predicted * wanted).sum() + 1) / ((predicted + wanted).sum() + 1)
-        return torch.stack([10 * functional.binary_cross_entropy_with_logits(logits, wanted), 1 - overlap])
+        return torch.stack(
+            [5 * functional.binary_cross_entropy_with_logits(logits, wanted, 1 + 2 * wanted), 1 - overlap]
+        )

@@ -12,7 +12,7 @@ from rtseg.training.soccer.paste import blend, somewhere_on_grass
 from rtseg.training.soccer.sample import GROUND, Sample, maybe, window
 
 SIDE = 96
-LENGTHS = (20, 150)  # input pixels
+LENGTHS = (22, 130)  # input pixels
 
 
 def _noise(rng: Generator, channels: int, finest: int) -> np.ndarray:
@@ -50,13 +50,23 @@ def _colour(rng: Generator) -> np.ndarray:
 def _surface(rng: Generator, photograph: np.ndarray) -> np.ndarray:
     choice = rng.random()
     if choice < 0.3:
-        return cv2.resize(photograph, (SIDE, SIDE))[..., rng.permutation(3)] * rng.uniform(0.8, 2.2, 3) * 0.9
+        texture = cv2.resize(photograph, (SIDE, SIDE)).astype(np.float32)
+        contrast = rng.uniform(15, 60) / (texture.std((0, 1)).mean() + 3)
+        return (
+            _colour(rng) + (texture - texture.mean((0, 1))) * contrast if choice < 0.2 else texture * rng.uniform(1, 2)
+        )
     flat = _colour(rng) * (1 + rng.uniform(0, 0.25) * _noise(rng, 1, 32))
-    if choice < 0.7:
+    if choice < 0.6:
         return flat
+    if choice < 0.7:
+        scrawl = np.zeros((SIDE, SIDE, 1), np.uint8)
+        for _ in range(rng.integers(3, 30)):
+            path = rng.uniform(0, SIDE, 2) + rng.normal(0, rng.uniform(4, 16), (4, 2))
+            cv2.polylines(scrawl, [path.astype(np.int32)], False, 1, int(rng.integers(1, 5)))
+        return np.where(scrawl, _colour(rng), flat)
     if choice < 0.82:
         return flat + rng.uniform(20, 70) * _noise(rng, 3, int(rng.choice([4, 8, 32])))
-    rows, columns = np.mgrid[:SIDE, :SIDE] / rng.uniform(6, 30)
+    rows, columns = np.mgrid[:SIDE, :SIDE] / rng.uniform(3, 25)
     bands = (rows * rng.normal() + columns * rng.normal()).astype(int) + rows.astype(int) * rng.integers(2)
     pattern = _noise(rng, 1, 16) > 0.3 if choice < 0.9 else bands[..., None] % 2 == 0
     return np.where(pattern, flat, _colour(rng))
@@ -64,12 +74,16 @@ def _surface(rng: Generator, photograph: np.ndarray) -> np.ndarray:
 
 def _outlier(rng: Generator, photograph: np.ndarray) -> np.ndarray:
     """Float RGBA with premultiplied colour."""
-    colours, alpha = _surface(rng, photograph), _part(rng, np.full(2, SIDE / 2), SIDE * rng.uniform(0.25, 0.42))
+    colours, alpha = _surface(rng, photograph), _part(rng, np.full(2, SIDE / 2), SIDE * rng.uniform(0.2, 0.42))
     for _ in range(rng.choice([0, 0, 1, 2, 3, 5])):
         inside = np.argwhere(alpha)
         part = _part(rng, inside[rng.integers(len(inside)), ::-1].astype(float), SIDE * rng.uniform(0.08, 0.28))
         colours = np.where(part[..., None], _surface(rng, photograph), colours) if rng.random() < 0.4 else colours
         alpha |= part
+    for _ in range(rng.choice([0, 0, 0, 2, 4, 6])):  # limbs, or whatever has none would be the only thing it knew
+        inside = np.argwhere(alpha)
+        path = inside[rng.integers(len(inside)), ::-1] + np.cumsum([(0, 0), *rng.normal(0, SIDE / 6, (2, 2))], 0)
+        cv2.polylines(alpha, [path.astype(np.int32)], False, 255, int(rng.integers(3, 9)))
     soft = cv2.GaussianBlur(alpha.astype(np.float32) / 255, (0, 0), rng.uniform(2, 6) if rng.random() < 0.12 else 0.5)
     x, y, width, height = cv2.boundingRect((soft > 0.03).view(np.uint8))
     return np.dstack([colours.clip(0, 255) * soft[..., None], soft])[y : y + height, x : x + width].astype(np.float32)
@@ -89,6 +103,8 @@ def _place(
         part = part[: foreign[area].shape[0], : foreign[area].shape[1]]
         part *= (maybe(crop.allowed[area], GROUND) & (foreign[area] < 0.5))[..., None]
     else:
+        if rng.random() < 0.4:
+            blend(crop, pixels * (0, 0, 0, rng.uniform(0.1, 0.5)), x + int(rng.integers(-3, 4)), y + 2, 0)
         alpha = part[: foreign[area].shape[0], : foreign[area].shape[1], 3]
         foreign[area] += alpha * (mark - foreign[area])
     blend(crop, pixels, x, y, 0)
@@ -117,8 +133,8 @@ def paste_outliers(
         tone = np.zeros(3) if rng.random() < 0.5 else np.median(crop.image[::8, ::8], (0, 1)) * rng.normal(1, 0.12, 3)
         patch[..., :3] = patch[..., 3:] * tone
         _place(crop, patch * np.float32(rng.uniform(0.15, 0.45) + 0.5 * tone.any()), length(), rng, foreign, None)
-    if people and rng.random() < 0.3:
+    if people and rng.random() < 0.2:
         _place(crop, _fallen(people[rng.integers(len(people))], rng), 1.1 * max(person_height, 25), rng, foreign, 0)
-    for _ in range(rng.poisson(1.4)):
+    for _ in range(rng.poisson(2.4)):
         _place(crop, _outlier(rng, photograph), length(), rng, foreign, 1)
     return foreign

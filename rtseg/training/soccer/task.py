@@ -52,6 +52,10 @@ class SoccerTask:
         """Nothing: this network is judged through the whole pipeline, by `rtseg eval`."""
         return {}
 
+    def least_leads(self, network: nn.Module) -> dict[str, float]:
+        """None: its objects come from heads of their own."""
+        return {}
+
     def training_images(self) -> Iterator[np.ndarray]:
         return (sample.image for samples in self._sets for sample in samples)
 

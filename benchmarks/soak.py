@@ -1,0 +1,116 @@
+"""Runs a whole match, and checks that speed, memory, sound and teams hold. Needs ffmpeg and a quiet machine.
+
+python benchmarks/soak.py [MINUTES] [HEIGHT]
+
+The match is the rendered sample over and over, so it has a cut every three seconds. A beep sounds at each
+repeat's first frame.
+"""
+
+import csv
+import itertools
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import av
+import numpy as np
+import psutil
+
+SAMPLE = Path(__file__).resolve().parent.parent / "samples" / "match.mp4"
+LOOP_S, RATE = 6, 25
+BEEP = f"aevalsrc='0.5*sin(2*PI*440*t)*lt(mod(t,{LOOP_S}),0.2)':s=8000"
+TOLERANCE = 0.1
+
+
+def make_match(folder, loops, height):
+    def ffmpeg(*arguments):
+        subprocess.run(["ffmpeg", "-v", "error", *map(str, arguments)], cwd=folder, check=True)
+
+    ffmpeg("-i", SAMPLE, "-an", "-vf", f"scale=-2:{height}", "loop.mp4")
+    sound = "-f", "lavfi", "-i", BEEP, "-c:a", "aac", "-t", loops * LOOP_S
+    ffmpeg("-stream_loop", loops - 1, "-i", "loop.mp4", *sound, "-c:v", "copy", "match.mp4")
+
+
+def watch(folder):
+    """Rows of seconds, frames written and resident MiB, until the run ends."""
+    command = [
+        sys.executable,
+        "-m",
+        "rtseg",
+        "run",
+        "match.mp4",
+        "-o",
+        "o.mp4",
+        "--tracks",
+        "t.csv",
+        "--report",
+        "r.json",
+    ]
+    process, rows = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL), []
+    while process.poll() is None:
+        if (tracks := folder / "t.csv").exists() and tracks.stat().st_size > 1000:
+            with tracks.open("rb") as file:
+                file.seek(-500, 2)
+                frame = int(file.read().splitlines()[-2].split(b",")[0])
+            rows.append((time.monotonic(), frame, process.memory_info().rss / 2**20))
+        time.sleep(1)
+    if process.returncode:
+        sys.exit("the run failed")
+    return np.array(rows)
+
+
+def last_beep_error_s(path, loops):
+    """How far the last beep is from the frame that it belongs to."""
+    with av.open(path) as container:
+        video = container.streams.video[0]
+        frame_s = float(
+            sorted(p.pts for p in container.demux(video) if p.size)[(loops - 1) * LOOP_S * RATE] * video.time_base
+        )
+        container.seek(int((frame_s - 2) * av.time_base))
+        for block in container.decode(audio=0):
+            if block.time > frame_s - 2 and len(loud := np.flatnonzero(np.abs(block.to_ndarray()[0]) > 0.2)):
+                return block.time + loud[0] / block.sample_rate - frame_s
+
+
+def team_agreement(path):
+    """For each repeat, the share of players at one moment who have the team that they had in the first."""
+    with path.open() as file:
+        rows = (
+            r for r in csv.DictReader(file) if int(r["frame"]) % (LOOP_S * RATE) == 60 and r["class"].startswith("team")
+        )
+        moments = [list(group) for _, group in itertools.groupby(rows, lambda row: row["frame"])]
+
+    def first_team(row):
+        return min(moments[0], key=lambda old: sum(abs(float(old[k]) - float(row[k])) for k in "xy"))["class"]
+
+    return [Counter(first_team(row) == row["class"] for row in moment)[True] / len(moment) for moment in moments]
+
+
+def main(minutes, height):
+    loops = round(60 * minutes / LOOP_S)
+    with tempfile.TemporaryDirectory() as name:
+        make_match(folder := Path(name), loops, height)
+        rows, report = watch(folder), json.loads((folder / "r.json").read_text())
+        error_s, agreement = last_beep_error_s(folder / "o.mp4", loops), team_agreement(folder / "t.csv")
+    tenths = [rows[rows[:, 1] * 10 // report["frames"] == tenth] for tenth in range(10)]
+    fps = [np.ptp(tenth[:, 1]) / np.ptp(tenth[:, 0]) for tenth in tenths]
+    memory = [np.median(tenth[:, 2]) for tenth in tenths]
+    print(f"{report['frames']} frames, {report['shots']} shots")
+    print("FPS by tenth:", *np.round(fps, 1), "\nMiB by tenth:", *np.round(memory))
+    print(f"last beep {1000 * error_s:+.1f} ms from its frame; least team agreement {min(agreement):.2f}")
+    checks = {
+        "frames": report["frames"] == loops * LOOP_S * RATE,
+        "speed": abs(fps[9] / fps[1] - 1) < TOLERANCE,
+        "memory": abs(memory[9] / memory[1] - 1) < TOLERANCE,
+        "sound": abs(error_s) < 1 / RATE,
+        "teams": len(agreement) == loops and min(agreement) > 0.7,
+    }
+    return ", ".join(f"{name} failed" for name, holds in checks.items() if not holds) or None
+
+
+if __name__ == "__main__":
+    sys.exit(main(float(sys.argv[1]) if len(sys.argv) > 1 else 90, int(sys.argv[2]) if len(sys.argv) > 2 else 720))
