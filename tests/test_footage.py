@@ -51,3 +51,21 @@ def test_cuts_are_found_and_the_teams_do_not_swap(data, name, cuts):
             redder_team.add(first[0] > second[0])
     assert [frame for frame in range(1, len(shots)) if shots[frame] > shots[frame - 1]] == cuts
     assert len(redder_team) == 1
+
+
+def test_the_audit_of_the_super_cup_set(cli, data):
+    status, out, _ = cli("audit", data / "supercup", "--report", "r.json")
+    report = json.loads(Path("r.json").read_text())
+    assert (status, "40.5%" in out, round(report["classes"]["ball"]["pixel_share"], 3)) == (0, True, 0.001)
+    assert (len(report["exact_duplicates"]), len(report["near_duplicates"])) == (1, 33)
+    assert [len(names) for names in report["split"].values()] == [70, 15, 15]
+
+
+def test_the_super_cup_model_on_its_validation_frames(cli, data):
+    assert scores(cli, data / "supercup", "--model", "supercup", "--split", "val")["supercup"]["miou"] > 0.9
+
+
+def test_a_banner_graphic_and_cuts_raise_no_alarm(data):
+    for name in ("river-boca_adbanner_1280x720", "brighton_cuts_1280x574"):
+        results = rtseg.segment(data / "clips" / f"{name}.mp4", anomalies=True, masks=False)
+        assert not [found for result in results for found in result.objects if found.class_name == "unknown"]

@@ -9,7 +9,9 @@ from rtseg.geometry import box_iou
 from rtseg.objects import boxes
 from rtseg.objects.ball_finder import find_peaks
 from rtseg.objects.blobs import claim_pixels, find_blobs
-from rtseg.outputs.canvas import tint
+from rtseg.objects.leads import leads, weak_patches
+from rtseg.outputs.canvas import Canvas, tint
+from rtseg.video.frame import BT709, Frame, rgb_to_yuv, yuv_to_rgb
 
 
 @pytest.fixture(params=range(8))
@@ -76,3 +78,34 @@ def test_suppression_leaves_one_box_for_each_person(rng):
     kept = boxes.suppress(np.c_[echoes, rng.uniform(0.5, 1, (len(echoes), 4))].astype(np.float32))
     assert len(kept) == len(people)
     assert box_iou(people, kept).max(1).min() > 0.85
+
+
+def test_a_stamp_is_an_alpha_blend_wherever_it_lands(rng):
+    frame = Frame.from_rgb(rng.integers(0, 256, (21, 31, 3), np.uint8))
+    coverage, (left, top) = rng.integers(0, 256, (13, 18), np.uint8), rng.integers(-15, 25, 2)
+    canvas = Canvas(frame, np.zeros((21, 31), np.uint8), [((0, 0, 0), 0)])
+    canvas.stamp(coverage, left, top, (200, 30, 90))
+    alpha = np.roll(np.pad(coverage / 255, (0, 80)), (top, left), (0, 1))[:22, :32]
+    half = alpha.reshape(11, 2, 16, 2).mean((1, 3))
+    levels = rgb_to_yuv(BT709) @ (200, 30, 90, 1)
+    for found, plane, share, level in zip(
+        canvas.frame.planes, frame.planes, (alpha[:21, :31], half, half), levels, strict=True
+    ):
+        assert found == pytest.approx(plane + share * (level - plane), abs=2)
+
+
+def test_a_lead_is_over_the_best_other_class_and_weak_patches_never_reach_it(rng):
+    logits = hills(rng, 4)
+    (lead,) = leads(logits, np.array([2]))
+    assert lead == pytest.approx(logits[..., 2] - np.delete(logits, 2, 2).max(2), abs=1e-5)
+    weak = weak_patches(lead, 2.0)
+    assert ((lead[weak] > 0) & (lead[weak] < 2)).all()
+    count, patches = cv2.connectedComponents(((lead > 0) & ~weak).view(np.uint8))
+    assert all(lead[patches == number].max() >= 2 for number in range(1, count))
+
+
+def test_the_quick_rgb_equals_the_matrix(rng):
+    height, width = rng.integers(5, 70, 2)
+    y, u, v = (rng.integers(0, 256, ((height + n) // (n + 1), (width + n) // (n + 1)), np.uint8) for n in (0, 1, 1))
+    yuv = np.dstack([y, *(plane.repeat(2, 0).repeat(2, 1)[:height, :width] for plane in (u, v)), np.ones_like(y)])
+    assert Frame(0, 0, (y, u, v), BT709).rgb() == pytest.approx((yuv @ yuv_to_rgb(BT709).T).clip(0, 255), abs=0.6)

@@ -1,5 +1,7 @@
 import itertools
 import json
+import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -9,7 +11,7 @@ import cv2
 import numpy as np
 import psutil
 import pytest
-from helpers import ROOT, SAMPLE, SAMPLE_CUT, SAMPLE_FRAMES, decode, our_threads, sample_pictures, write_video
+from helpers import COMMAND, ROOT, SAMPLE, SAMPLE_CUT, SAMPLE_FRAMES, decode, our_threads, sample_pictures, write_video
 
 import rtseg
 from rtseg import Label
@@ -122,3 +124,20 @@ def test_an_error_in_any_thread_reaches_the_caller(monkeypatch, stage):
     with pytest.raises(ArithmeticError, match=stage):
         list(results)
     assert not our_threads()
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="limits an x86 instruction set")
+def test_int8_does_not_saturate_on_a_cpu_without_vnni(sample_results):
+    command = [*COMMAND, "run", SAMPLE, "--masks", "m.mkv", "--duration", "0.2", "--backend", "openvino"]
+    subprocess.run([*command, "--precision", "int8"], env=os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}, check=True)
+    scores = iou(confusion(sample_results[4].mask, decode("m.mkv", "gray")[0][4], len(Label)))
+    assert scores[[Label.GROUND, Label.AUDIENCE, Label.TEAM_A, Label.TEAM_B]].min() > 0.93
+
+
+def test_a_plain_model_s_objects_keep_their_numbers_and_smoothing_steadies_only_scenery():
+    smoothed, raw = (list(rtseg.segment(SAMPLE, model="supercup", duration_s=0.6, smoothing=s)) for s in (True, False))
+    first, last = ({o.track_id for o in result.objects} for result in (smoothed[3], smoothed[-1]))
+    assert len(first & last) > 0.6 * len(first) > 0
+    assert [result.objects for result in smoothed] == [result.objects for result in raw]
+    changes = [sum((a.mask != b.mask).sum() for a, b in itertools.pairwise(run)) for run in (smoothed, raw)]
+    assert changes[0] < changes[1]

@@ -12,6 +12,8 @@ from rtseg.objects.team_kits import TeamKits
 from rtseg.objects.tracker import TRACK
 from rtseg.outputs.palette import Palette
 
+CLASSES = {label: str(label) for label in Label}
+
 
 def squad(rng, *kits):
     players = np.zeros(len(kits), TRACK)
@@ -49,12 +51,12 @@ def test_teams_keep_their_names_when_the_sun_goes_in():
 @pytest.mark.parametrize("seed", range(20))
 def test_people_are_drawn_in_distinct_colours(seed):
     shirts = np.random.default_rng(seed).integers(0, 256, (2, 3)).tolist()
-    colours = Palette().colours((Team("A", tuple(shirts[0])), Team("B", tuple(shirts[seed % 2]))))
+    colours = Palette().colours((Team("A", tuple(shirts[0])), Team("B", tuple(shirts[seed % 2]))), CLASSES)
     for first, second in itertools.combinations(range(Label.REFEREE, Label.PERSON), 2):
         assert math.dist(colours[first], colours[second]) > 100
 
 
 def test_colours_recall_the_shirts_and_a_pin_is_exact():
-    colours = Palette().colours((Team("A", (130, 45, 40)), Team("B", (1, 2, 3), is_pinned=True)))
+    colours = Palette().colours((Team("A", (130, 45, 40)), Team("B", (1, 2, 3), is_pinned=True)), CLASSES)
     assert colours[Label.TEAM_A][0] > 4 * colours[Label.TEAM_A][1]
     assert colours[Label.TEAM_B] == (1, 2, 3)

@@ -16,7 +16,7 @@ from rtseg.cli.interrupts import catching_interrupts
 from rtseg.cli.main import INTERRUPTED
 from rtseg.errors import RtsegError, UsageError
 from rtseg.jobs.job import Job, Report, Run
-from rtseg.outputs.destinations import Destinations
+from rtseg.outputs.destinations import VIDEO_SUFFIXES, Destinations
 from rtseg.outputs.report import write_report
 from rtseg.outputs.tracks import STANDARD_OUTPUT
 from rtseg.pipeline.settings import Settings
@@ -58,7 +58,7 @@ def _notices(report: Report) -> Iterator[str]:
         )
     if report["resume_start_s"]:
         cause = "Interrupted" if report["interrupted"] else "Stopped"
-        yield f"{cause}. --start {report['resume_start_s']:.3f} continues from the next frame."
+        yield f"{cause}. --start {report['resume_start_s']:.3f} continues from the next frame; name new outputs for it."
 
 
 def _run_one(job: Job, source: Source, options: Namespace) -> int:
@@ -107,7 +107,9 @@ def main(options: Namespace) -> int:
         options.heatmap,
         options.fps,
     )
-    names_folder = output.endswith(("/", os.sep)) or (os.path.isdir(output) and not Path(output).suffix)
+    names_folder = output.endswith(("/", os.sep)) or (
+        os.path.isdir(output) and Path(output).suffix not in VIDEO_SUFFIXES
+    )
     if len(options.sources) > 1 or options.scheduler or names_folder:
         return run_batch(job, options)
     if options.no_overlay:

@@ -48,9 +48,13 @@ def instances_of(labels: Labels, classes: Sequence[int]) -> list[Shape]:
         return [shape for shape in labels.shapes if shape.class_index in classes]
     shapes, areas = [], class_areas(labels.mask, 256)
     for index in (index for index in classes if areas[index]):
-        patches = cv2.connectedComponentsWithStats((labels.mask == index).view(np.uint8))[2][1:]
-        for x, y, width, height, _ in patches[patches[:, 4] > MIN_INSTANCE_SHARE * labels.mask.size].tolist():
-            shapes.append(Shape(index, np.array([x, y, x + width, y + height], float)))
+        outlines, nesting = cv2.findContours(
+            (labels.mask == index).view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE
+        )
+        for outline, is_hole in zip(outlines, nesting[0, :, 3] >= 0, strict=True):
+            if not is_hole and cv2.contourArea(outline) > MIN_INSTANCE_SHARE * labels.mask.size:
+                x, y, width, height = cv2.boundingRect(outline)
+                shapes.append(Shape(index, np.array([x, y, x + width, y + height], float)))
     return shapes
 
 

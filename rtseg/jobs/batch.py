@@ -68,7 +68,7 @@ def plan(template: Job, sources: Sequence[str], folder: Path, overwrite: bool) -
     template = replace(
         template, settings=replace(template.settings, model=model.name if is_shipped else str(model.folder.resolve()))
     )
-    paths = list(dict.fromkeys(Path(os.path.realpath(source)) for source in sources))
+    paths = list(dict.fromkeys(Path(os.path.abspath(source)) for source in sources))
     records = {record: _read(record) for record in folder.glob("*.run.json")}
     entries, taken = [], set()
     for path in paths:

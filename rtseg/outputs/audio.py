@@ -1,5 +1,6 @@
 """Carries the source's sound into the overlay video."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fractions import Fraction
@@ -31,8 +32,9 @@ class AudioTrack:
     def __init__(
         self, source: InputContainer, output: OutputContainer, mux: Callable[[av.Packet], None], start: Fraction
     ) -> None:
-        self._mux, self._start = mux, start
         stream = source.streams.audio[0]
+        self._mux, self._time_base = mux, stream.time_base or Fraction(1, AAC_RATE)
+        self._start_pts = round(start / self._time_base)
         self._encoder: av.AudioStream | None = None
         codec = stream.codec_context.codec.canonical_name
         if codec in output.supported_codecs and codec.startswith(_FITTING.get(output.format.name, "")):
@@ -46,10 +48,11 @@ class AudioTrack:
 
     def write_until(self, time: Fraction) -> None:
         """`time` is on the output's clock."""
+        end_pts = math.ceil(time / self._time_base)
         while (packet := self._next) is not None:
-            assert packet.pts is not None and packet.time_base is not None
-            pts = packet.pts - round(self._start / packet.time_base)
-            if pts * packet.time_base >= time:
+            assert packet.pts is not None
+            pts = packet.pts - self._start_pts
+            if pts >= end_pts:
                 return
             self._next = next(self._packets, None)
             if pts + (packet.duration or 0) >= 0 and (self._last_pts is None or pts > self._last_pts):

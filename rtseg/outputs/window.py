@@ -37,6 +37,8 @@ class Window:
     def __init__(self, source: Source, overlay: Overlay, stop: threading.Event, is_recording: bool) -> None:
         if sys.platform == "linux":  # left to itself, SDL would quietly draw off screen
             os.environ.setdefault("SDL_VIDEODRIVER", "x11,wayland" if os.environ.get("WAYLAND_DISPLAY") else "x11")
+            if not os.environ.get("WAYLAND_DISPLAY"):  # X11 takes pixels directly; through OpenGL they cost 7 ms
+                os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
         try:
             pygame.display.init()
         except pygame.error:
@@ -136,4 +138,7 @@ class Window:
         size = (max(area.width, 1), max(area.height, 1))
         if area.size != screen.get_size():
             screen.fill("black")
-        screen.blit(pygame.image.frombuffer(self.overlay.paint(result, self._layers).rgb(size).data, size, "RGB"), area)
+        screen.blit(
+            pygame.image.frombuffer(self.overlay.paint(result, self._layers).resized(size).rgb().data, size, "RGB"),
+            area,
+        )

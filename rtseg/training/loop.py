@@ -12,6 +12,7 @@ import torch
 from timm.optim import Muon
 from torch import Tensor, nn
 
+from rtseg.backends.choice import offer
 from rtseg.errors import RtsegError
 from rtseg.training import depthwise
 from rtseg.training.recipe import IMAGENET, NOTHING, Recipe
@@ -77,8 +78,8 @@ def _rate_share(step: int, steps: int) -> float:
     return min((step + 1) / min(WARM_UP_STEPS, steps / 10), 1, (steps - step) / (DECAY_SHARE * steps))
 
 
-def _forward(network: nn.Module, frames: Tensor) -> tuple[Tensor, ...]:
-    with torch.autocast(frames.device.type, torch.bfloat16):
+def _forward(network: nn.Module, frames: Tensor, in_bf16: bool) -> tuple[Tensor, ...]:
+    with torch.autocast(frames.device.type, torch.bfloat16, enabled=in_bf16):
         return network(frames)
 
 
@@ -115,6 +116,7 @@ def fit(
             part.load_state_dict(state)
     task.prepare(network, is_new=not is_resumed and recipe.start_from in (IMAGENET, NOTHING))
 
+    in_bf16 = device.type == "cuda" or "bf16" in offer("openvino").precisions  # emulated, it is slower than FP32
     # Compiled apart, so that runs that differ only in their loss share the network's graph.
     is_short = recipe.steps - first_step < COMPILED_FROM_STEPS
     forward = torch.compile(_forward, dynamic=False, disable=is_short)
@@ -129,7 +131,7 @@ def fit(
     recent, started = [], time.monotonic()
     for step, batch in enumerate(loader, first_step):
         batch = {name: tensor.to(device) for name, tensor in batch.items()}
-        terms = loss_terms(forward(network, batch["frames"]), batch)
+        terms = loss_terms(forward(network, batch["frames"], in_bf16), batch)
         terms.sum().backward()
         if not nn.utils.clip_grad_norm_(network.parameters(), 10.0, foreach=True).isfinite():
             raise RtsegError(f"training diverged at step {step + 1}; lower the learning rate")

@@ -49,7 +49,7 @@ class Address:
 
     @property
     def is_input(self) -> bool:
-        return self.target == "pipe:0"
+        return self.target == "fd:"
 
     def open(self) -> AbstractContextManager[InputContainer]:
         if self.target.startswith("srt://"):
@@ -84,7 +84,7 @@ def parse_address(text: str) -> Address | None:
     if text == "-":
         if os.isatty(0):
             raise UsageError("standard input is the terminal; pipe a video into it")
-        return Address("pipe:0", "standard input", Pace.RECORDING if os.path.isfile(0) else Pace.BURSTS)  # type: ignore[arg-type]
+        return Address("fd:", "standard input", Pace.RECORDING if os.path.isfile(0) else Pace.BURSTS)  # type: ignore[arg-type]
     if is_url(text):
         scheme, _, rest = text.partition("://")
         if (scheme := scheme.lower()) not in (*_REAL_TIME, "http", "https"):

@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Generator, Iterator
 from contextlib import suppress
-from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -105,7 +104,7 @@ class FileSource(Source):
                 packets, index = spliced(video_packets(container, stream, faults), container), 0
                 # AVI's packets have no times to count by, so there the frames before the start are decoded.
                 if container.format.name != "avi":
-                    packets, index = self._skip(packets, (start + self.origin) / self.time_base)
+                    packets, index = self._skip(packets, float((start + self.origin) / self.time_base))
                 counted = index > 0
                 for picture in decode(packets, stream, faults):
                     stamp = None if picture.pts is None else picture.pts * self.time_base - self.origin
@@ -124,7 +123,7 @@ class FileSource(Source):
             raise RtsegError(f"{self.path}: cannot be decoded after {max(0, float(time)):.2f} s ({reason})") from None
 
     @staticmethod
-    def _skip(packets: Iterator[av.Packet], start_pts: Fraction) -> tuple[Iterator[av.Packet], int]:
+    def _skip(packets: Iterator[av.Packet], start_pts: float) -> tuple[Iterator[av.Packet], int]:
         """Packets from the last keyframe before the start, and how many frames come before the start.
 
         Counting packets, where a seek would estimate, keeps frame numbers exact at a variable rate.

@@ -7,10 +7,13 @@ from functools import cache
 import cv2
 import numpy as np
 
+from rtseg.jit import kernel
+
 Planes = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 # The shares of red and blue in luma.
 BT709, BT601, BT2020 = (0.2126, 0.0722), (0.299, 0.114), (0.2627, 0.0593)
+_BITS = 14
 
 
 @cache
@@ -25,6 +28,31 @@ def rgb_to_yuv(luma_shares: tuple[float, float]) -> np.ndarray:
 @cache
 def yuv_to_rgb(luma_shares: tuple[float, float]) -> np.ndarray:
     return np.linalg.inv(np.vstack([rgb_to_yuv(luma_shares), (0, 0, 0, 1)]))[:3]
+
+
+@kernel
+def _to_rgb(y: np.ndarray, u: np.ndarray, v: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    height, width = y.shape
+    rgb, colour = np.empty((height, 3 * width), np.uint8), np.empty((3, width + 1), np.int32)
+    gain, (red, green, blue) = matrix[0, 0], (colour[0], colour[1], colour[2])
+    for row in range(height):
+        for channel in range(3 if row % 2 == 0 else 0):
+            of_u, of_v, offset = matrix[channel, 1], matrix[channel, 2], matrix[channel, 3] + 2 ** (_BITS - 1)
+            shifts, us, vs = colour[channel], u[row // 2], v[row // 2]
+            for x in range(len(us)):
+                shifts[2 * x] = shifts[2 * x + 1] = of_u * us[x] + of_v * vs[x] + offset
+        lumas, pixels = y[row], rgb[row]
+        for x in range(width):
+            light = np.int32(gain * lumas[x])
+            pixels[3 * x] = _level(np.int32(light + red[x]))
+            pixels[3 * x + 1] = _level(np.int32(light + green[x]))
+            pixels[3 * x + 2] = _level(np.int32(light + blue[x]))
+    return rgb.reshape(height, width, 3)
+
+
+@kernel
+def _level(fixed_point: np.int32) -> np.int32:
+    return min(max(np.int32(fixed_point >> _BITS), np.int32(0)), np.int32(255))  # type: ignore[return-value]
 
 
 def resize_steps(size: tuple[int, int], wanted: tuple[int, int]) -> list[tuple[int, int]]:
@@ -74,6 +102,9 @@ class Frame:
         return replace(self, planes=(y, u, v))
 
     def rgb(self, size: tuple[int, int] | None = None) -> np.ndarray:
-        """(height, width, 3) uint8, at the frame's own size or at `size` (width, height)."""
-        yuv = cv2.merge([resize(plane, size or self.size) for plane in self.planes])
+        """(height, width, 3) uint8, at the frame's own size or, with colour interpolated too, at `size`."""
+        if size is None:
+            y, u, v = map(np.ascontiguousarray, self.planes)
+            return _to_rgb(y, u, v, (yuv_to_rgb(self.luma_shares) * 2**_BITS).round().astype(np.int32))
+        yuv = cv2.merge([resize(plane, size) for plane in self.planes])
         return cv2.transform(yuv, yuv_to_rgb(self.luma_shares))

@@ -54,7 +54,8 @@ class LiveSource(Source):
         try:
             self._first = next(self._connection)
         except (av.FFmpegError, ValueError, StopIteration) as error:
-            raise UsageError(f"{self.name}: no video arrives ({_reason(error)})") from None
+            hint = "; most MP4 files cannot be piped, so name the file or send MPEG-TS" if address.is_input else ""
+            raise UsageError(f"{self.name}: no video arrives ({_reason(error)}){hint}") from None
         self.sets_its_own_pace = self._pace is Pace.REAL_TIME
         self._display = Display(self, self._first.picture, self._pixel_aspect)
         self.first_frame = self._frame(0, Fraction(0), self._first, VideoReformatter())
@@ -87,7 +88,8 @@ class LiveSource(Source):
 
     def _arrivals(self) -> Generator[tuple[_Arrival, bool], None, None]:
         """Each with whether it follows a break."""
-        connection, waiting, lost_at, delay_s = self._connection, [self._first], None, FIRST_RETRY_S
+        waiting = [_Arrival(self._first.picture, time.monotonic())]  # it has waited for start-up, not in a queue
+        connection, lost_at, delay_s = self._connection, None, FIRST_RETRY_S
         may_reconnect = self._pace is not Pace.RECORDING and not self._address.is_input
         while not self._is_closed:
             reason = "it ended"

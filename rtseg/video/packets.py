@@ -53,18 +53,20 @@ def _promised_end_s(container: InputContainer, stream: av.VideoStream) -> float:
 
 def video_packets(container: InputContainer, stream: av.VideoStream, faults: Faults) -> Iterator[av.Packet]:
     """Notes in `faults` a file that ends early, and the frames that Matroska's reader passed over in silence."""
-    rate, is_matroska = frame_rate(stream), container.format.name.startswith("matroska")
+    ticks_s = {other.index: float(other.time_base or 0) for other in container.streams}
+    rate, is_matroska = float(frame_rate(stream)), container.format.name.startswith("matroska")
     end_s, next_byte, doubtful = 0.0, None, None
     try:
         for packet in container.demux():
             if not packet.size:
                 continue
+            tick_s = ticks_s.get(packet.stream_index, 0.0)
             stamp = packet.dts if packet.pts is None else packet.pts
-            time_s = end_s if stamp is None else float(stamp * (packet.time_base or 0))
+            time_s = end_s if stamp is None else stamp * tick_s
             if is_matroska and next_byte and (packet.pos or 0) - next_byte > MAX_BLOCK_HEADER:
                 faults.bad_packets += max(0, round((time_s - end_s) * rate))
             next_byte = max(next_byte or 0, (packet.pos or 0) + packet.size)
-            end_s = max(end_s, time_s + float((packet.duration or 0) * (packet.time_base or 0)))
+            end_s = max(end_s, time_s + (packet.duration or 0) * tick_s)
             if packet.stream_index == stream.index:
                 # Half a packet at the end would take the decoder's waiting frames down with it.
                 if doubtful is not None:
