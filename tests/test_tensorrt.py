@@ -75,6 +75,21 @@ def test_a_real_plan_is_built(trt, precision):
     assert len(build_plan(trt, tensorrt_graph(MODEL, precision, SHAPES.input_size))) > 1_000_000
 
 
+@pytest.mark.parametrize(("name", "with_foreign"), [("soccer", True), ("supercup", False)])
+@pytest.mark.parametrize("precision", PRECISIONS)
+def test_plans_are_built_with_the_anomaly_head_and_for_a_plain_model(trt, name, with_foreign, precision):
+    graph = tensorrt_graph(model := load_model(name), precision, SMALL, with_foreign)
+    assert tuple(output.name for output in onnx.load_from_string(graph).graph.output) == model.output_names(with_foreign)
+    assert len(build_plan(trt, graph)) > 1_000_000
+
+
+def test_an_imported_model_s_plan_is_built(trt, monkeypatch):
+    smp = pytest.importorskip("segmentation_models_pytorch")
+    monkeypatch.setattr("rtseg.training.imported.user_cache_path", lambda _: Path("cache"))
+    smp.UnetPlusPlus("mobilenet_v2", encoder_weights=None, classes=3).save_pretrained("net")
+    assert len(build_plan(trt, tensorrt_graph(load_model("net"), "fp16", SMALL))) > 1_000_000
+
+
 def test_a_graph_that_does_not_parse_is_a_clear_error(trt):
     with pytest.raises(UsageError, match="cannot read"):
         build_plan(trt, b"junk")
