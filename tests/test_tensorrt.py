@@ -79,7 +79,9 @@ def test_a_real_plan_is_built(trt, precision):
 @pytest.mark.parametrize("precision", PRECISIONS)
 def test_plans_are_built_with_the_anomaly_head_and_for_a_plain_model(trt, name, with_foreign, precision):
     graph = tensorrt_graph(model := load_model(name), precision, SMALL, with_foreign)
-    assert tuple(output.name for output in onnx.load_from_string(graph).graph.output) == model.output_names(with_foreign)
+    assert tuple(output.name for output in onnx.load_from_string(graph).graph.output) == model.output_names(
+        with_foreign
+    )
     assert len(build_plan(trt, graph)) > 1_000_000
 
 

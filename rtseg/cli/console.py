@@ -23,7 +23,7 @@ def show_table(title: str, corner: str, rows: Mapping[str, Mapping[str, object]]
     """Floats are shown to three figures."""
     columns = list(dict.fromkeys(name for row in rows.values() for name in row))
     headers = [Column(_printable(name), justify="right", overflow="fold") for name in columns]
-    table = Table(Column(corner, overflow="fold", min_width=min(24, max(map(len, rows), default=0))), *headers)
+    table = Table(Column(corner, overflow="fold", no_wrap=all(len(name) < 28 for name in rows)), *headers)
     for name, row in rows.items():
         cells = (name, *(row.get(column, "") for column in columns))
         table.add_row(*(f"{cell:#.3g}" if isinstance(cell, float) else _printable(str(cell)) for cell in cells))

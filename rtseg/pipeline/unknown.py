@@ -9,16 +9,17 @@ from rtseg.backends.engine import Outputs, Shapes
 from rtseg.classes import Label
 from rtseg.heads import STRIDE
 from rtseg.model import Model
-from rtseg.objects.patches import PatchTracker
+from rtseg.objects.patches import PatchTrack, PatchTracker
 from rtseg.pipeline.scene import Scene, to_object
 from rtseg.results import TrackedObject
 from rtseg.temporal.camera import Motion
 
 # docs/anomalies.md says how these two were calibrated.
-FOREIGN_THRESHOLD, SML_THRESHOLD = 2.0, 3.0
+FOREIGN_THRESHOLD, SML_THRESHOLD = 1.5, 3.0
 PERSISTENCE_S, COAST_S, MEMORY_S = 0.3, 0.3, 3.0
 FIRST_ID = 1_000_001  # apart from the others, whose numbers must not change with this option
 TAKEN_OVER_SHARE = 0.3
+MAX_CREDIT_S = 2.0
 
 
 class UnknownAnalyser:
@@ -35,6 +36,7 @@ class UnknownAnalyser:
         )
         self._persistence_s = 0 if is_still else PERSISTENCE_S
         self._tracker = PatchTracker(MEMORY_S, FIRST_ID)
+        self._ages_s: dict[int, float] = {}  # of the other objects, by track
 
     def _maps(self, outputs: Outputs, size: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
         if self._statistics is None:
@@ -48,9 +50,10 @@ class UnknownAnalyser:
         """Change the scene inside the flagged regions only. Returns the scores, in units of the threshold."""
         scores, ground = self._maps(outputs, motion.luma.shape[::-1])
         self._tracker.update(find_regions(scores, ground), motion)
+        self._ages_s = {o.track_id: self._ages_s.get(o.track_id, 0) + motion.elapsed_s for o in scene.objects}
         for track in self._tracker.tracks:
             is_due = not track.number and not track.unseen_s and track.seen_s >= self._persistence_s
-            if is_due and not may_be_graphic(track, outputs.picture):
+            if is_due and not (may_be_graphic(track, outputs.picture) or self._is_somebody(track, scene)):
                 self._tracker.confirm(track)
             is_inside = (track.centre > 0).all() and (track.centre < self._shapes.input_size).all()
             if not track.number or track.unseen_s > COAST_S or not is_inside:
@@ -68,6 +71,12 @@ class UnknownAnalyser:
                 if area.size:
                     area[cv2.resize(scores[y0:y1, x0:x1], area.shape[::-1]) > OUTLINE_SCORE] = self._label
         return scores
+
+    def _is_somebody(self, track: PatchTrack, scene: Scene) -> bool:
+        """Whether it lies on an object that looked ordinary for longer than this has looked odd: a diving keeper."""
+        x, y = track.centre * self._shapes.frame_size / self._shapes.input_size
+        ages_s = (self._ages_s.get(o.track_id, 0) for o in scene.objects if 0 < x - o.x < o.w and 0 < y - o.y < o.h)
+        return track.seen_s < min(max(ages_s, default=0) - track.seen_s, MAX_CREDIT_S)
 
     def _is_mistaken(self, known: TrackedObject, unknown: TrackedObject, scores: np.ndarray) -> bool:
         """Whether a "player" or "ball" is only the unknown object, as the other heads see it."""
