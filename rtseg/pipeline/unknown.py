@@ -15,7 +15,7 @@ from rtseg.results import TrackedObject
 from rtseg.temporal.camera import Motion
 
 # docs/anomalies.md says how these two were calibrated.
-FOREIGN_THRESHOLD, SML_THRESHOLD = 1.5, 3.0
+FOREIGN_THRESHOLD, SML_THRESHOLD = 1.1, 3.0
 PERSISTENCE_S, COAST_S, MEMORY_S = 0.3, 0.3, 3.0
 FIRST_ID = 1_000_001  # apart from the others, whose numbers must not change with this option
 TAKEN_OVER_SHARE = 0.3
