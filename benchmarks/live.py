@@ -19,7 +19,7 @@ def main(clip):
     for rate in (25, 50):
         with tempfile.TemporaryDirectory() as folder:
             ffmpeg = ["ffmpeg", "-nostdin", "-v", "error"]
-            encoding = f"-t 10 -an -s 1280x720 -r {rate} -preset veryfast -tune zerolatency -g {rate} feed.mkv"
+            encoding = f"-t 10 -an -vf scale=1280:720,fps={rate} -preset veryfast -tune zerolatency -g {rate} feed.mkv"
             subprocess.run([*ffmpeg, "-i", clip, *encoding.split()], cwd=folder, check=True)
             sending = f"-re -stream_loop -1 -i feed.mkv -c copy -f mpegts {URL}?pkt_size=1316"
             with subprocess.Popen([*ffmpeg, *sending.split()], cwd=folder) as sender:

@@ -59,6 +59,8 @@ def roboflow_masks(root):
 
 def palette_masks(root):
     save(f"{root}/classes.txt", "\n".join(CLASSES))
+    for stray in ("audit.png", "runs/mine/curves.png"):
+        save(f"{root}/{stray}", scenes()[0][0])
     save(f"{root}/images/._0.png", "left by macOS")
     for n, (image, mask, _) in enumerate(scenes()):
         save(f"{root}/images/{n}.png", image)

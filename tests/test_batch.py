@@ -39,9 +39,9 @@ def test_a_bad_file_stops_nothing_and_equal_names_do_not_collide(cli, sources):
 
 
 def test_a_rerun_skips_only_what_finished_with_the_same_settings(cli, sources):
-    cli("run", *sources, "-o", "out", *QUICK)
+    cli("run", *sources, "-o", "out", "--report", "all.json", *QUICK)
     before = stamps()
-    status, out, _ = cli("run", *reversed(sources), "-o", "out", *QUICK)
+    status, out, _ = cli("run", *reversed(sources), "-o", "out", "--report", "all.json", *QUICK)
     assert (status, out.count("skipped"), stamps()) == (0, 2, before)
     os.truncate("out/match.overlay.mp4", 10)
     _, out, _ = cli("run", *sources, "-o", "out", *QUICK)

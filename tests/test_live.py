@@ -1,10 +1,13 @@
 """Live feeds, from real servers on loopback."""
 
+import itertools
 import json
 import signal
 import socket
 import subprocess
+import threading
 import time
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -135,6 +138,19 @@ def test_a_feed_that_stays_away_ends_the_run(feed, monkeypatch):
     feed.kill()
     with pytest.raises(rtseg.RtsegError, match="not back within"):
         list(results)
+
+
+@pytest.mark.parametrize("name", ["whole.ts", "list.m3u8"])
+def test_a_recording_on_a_web_server_loses_no_frame_and_ends(clip, name):
+    ffmpeg(
+        "-c copy -hls_time 1 -hls_list_size 0 -hls_segment_filename %d.ts" if "m3u8" in name else "-c copy", name, clip
+    )
+    with ThreadingHTTPServer(("127.0.0.1", 0), SimpleHTTPRequestHandler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        results = rtseg.segment(f"http://127.0.0.1:{server.server_port}/{name}", masks=False)
+        numbers = [result.frame for result in itertools.islice(results, 80)]
+        server.shutdown()
+    assert numbers == list(range(75))
 
 
 @pytest.mark.parametrize("is_piped", [True, False])

@@ -11,7 +11,7 @@ from rtseg.cli.console import progress_bar, say, show_table
 from rtseg.cli.interrupts import catching_interrupts
 from rtseg.cli.main import INTERRUPTED
 from rtseg.errors import UsageError
-from rtseg.jobs.batch import Entry, plan, run_entry
+from rtseg.jobs.batch import Entry, plan, read_record, run_entry
 from rtseg.jobs.job import Job, Report
 from rtseg.outputs import tracks
 from rtseg.outputs.destinations import VIDEO_SUFFIXES, Destinations, check_suffix, check_writable
@@ -58,7 +58,8 @@ def run_batch(job: Job, options: Namespace) -> int:
     entries = plan(replace(job, to=pattern), options.sources, folder, options.overwrite)
     folder.mkdir(parents=True, exist_ok=True)
     if job.to.report:
-        check_writable(job.to.report, options.overwrite, [Path(entry.job.source) for entry in entries])
+        is_a_rerun = "jobs" in read_record(job.to.report)
+        check_writable(job.to.report, options.overwrite or is_a_rerun, [Path(entry.job.source) for entry in entries])
     reports = {entry.record: entry.done or {"source": entry.job.source, "finished": False} for entry in entries}
     due, stop = [entry for entry in entries if not entry.done], threading.Event()
     with progress_bar() as progress, catching_interrupts(stop):

@@ -46,6 +46,9 @@ def open_dataset(folder: Path, classes: Path | None = None, split_file: Path | N
         raise UsageError(f"{folder}: no such folder")
     files = files_under(folder)
     images = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
+    # Beside folders of pictures, a loose one is a preview or a plot.
+    if any("images" in path.parent.relative_to(folder).as_posix().lower() for path in images):
+        images = [path for path in images if path.parent != folder]
     if not images:
         raise UsageError(f"{folder}: no pictures found")
     legend = read_legend(classes) if classes else find_legend(folder, files)

@@ -67,10 +67,10 @@ class Dataset:
 
 
 def files_under(folder: Path) -> list[Path]:
-    """In natural order, without the hidden files and archive debris that macOS and notebooks leave."""
+    """In natural order, without hidden files, archive debris, or the plots that training tools leave in `runs`."""
     found = []
     for entry in sorted(folder.iterdir(), key=natural_order):
-        if not entry.name.startswith((".", "__MACOSX")):
+        if not entry.name.startswith((".", "__MACOSX")) and entry.name != "runs":
             found += files_under(entry) if entry.is_dir() else [entry]
     return found
 

@@ -48,7 +48,7 @@ def _destinations(pattern: Destinations, folder: Path, name: str, source: Path) 
     return Destinations(*(part and folder / f"{name}.{part.name}" for part in (overlay, pattern.tracks, pattern.masks)))
 
 
-def _read(record: Path) -> Report:
+def read_record(record: Path) -> Report:
     with suppress(OSError, ValueError):
         if isinstance(report := json.loads(record.read_bytes()), dict):
             return report
@@ -69,7 +69,7 @@ def plan(template: Job, sources: Sequence[str], folder: Path, overwrite: bool) -
         template, settings=replace(template.settings, model=model.name if is_shipped else str(model.folder.resolve()))
     )
     paths = list(dict.fromkeys(Path(os.path.abspath(source)) for source in sources))
-    records = {record: _read(record) for record in folder.glob("*.run.json")}
+    records = {record: read_record(record) for record in folder.glob("*.run.json")}
     entries, taken = [], set()
     for path in paths:
         key = _digest([str(path), _stamps(path), asdict(replace(template, source="")), weights, __version__])

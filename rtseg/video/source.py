@@ -28,6 +28,7 @@ class Faults:
     bad_packets: int = 0
     ended_early: bool = False
     dropped_frames: int = 0
+    frames_before_ready: int = 0
     reconnections: int = 0
 
 
