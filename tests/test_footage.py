@@ -65,7 +65,7 @@ def test_the_super_cup_model_on_its_validation_frames(cli, data):
     assert scores(cli, data / "supercup", "--model", "supercup", "--split", "val")["supercup"]["miou"] > 0.9
 
 
-def test_a_banner_graphic_and_cuts_raise_no_alarm(data):
-    for name in ("river-boca_adbanner_1280x720", "brighton_cuts_1280x574"):
-        results = rtseg.segment(data / "clips" / f"{name}.mp4", anomalies=True, masks=False)
+def test_score_graphics_and_a_banner_over_the_grass_raise_no_alarm(data):
+    for name in ("clips/river-boca_adbanner_1280x720", "teams/chelsea-milan"):
+        results = rtseg.segment(data / f"{name}.mp4", anomalies=True, masks=False)
         assert not [found for result in results for found in result.objects if found.class_name == "unknown"]
