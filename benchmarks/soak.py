@@ -36,7 +36,7 @@ def make_match(folder, loops, height):
 
 
 def watch(folder):
-    """Rows of seconds, frames written and resident MiB, until the run ends."""
+    """Rows of seconds, frames written, resident MiB and those of them that are no file's, until the run ends."""
     command = [
         sys.executable,
         "-m",
@@ -56,7 +56,8 @@ def watch(folder):
             with tracks.open("rb") as file:
                 file.seek(-500, 2)
                 frame = int(file.read().splitlines()[-2].split(b",")[0])
-            rows.append((time.monotonic(), frame, process.memory_info().rss / 2**20))
+            used = process.memory_info()
+            rows.append((time.monotonic(), frame, used.rss / 2**20, (used.rss - used.shared) / 2**20))
         time.sleep(1)
     if process.returncode:
         sys.exit("the run failed")
@@ -98,9 +99,10 @@ def main(minutes, height):
         error_s, agreement = last_beep_error_s(folder / "o.mp4", loops), team_agreement(folder / "t.csv")
     tenths = [rows[rows[:, 1] * 10 // report["frames"] == tenth] for tenth in range(10)]
     fps = [np.ptp(tenth[:, 1]) / np.ptp(tenth[:, 0]) for tenth in tenths]
-    memory = [np.median(tenth[:, 2]) for tenth in tenths]
+    # The kernel takes back the libraries' idle pages, which lowers the first and could hide a leak.
+    resident, memory = np.transpose([np.median(tenth[:, 2:], 0) for tenth in tenths])
     print(f"{report['frames']} frames, {report['shots']} shots")
-    print("FPS by tenth:", *np.round(fps, 1), "\nMiB by tenth:", *np.round(memory))
+    print("FPS by tenth:", *np.round(fps, 1), "\nresident MiB:", *np.round(resident), "\nown MiB:", *np.round(memory))
     print(f"last beep {1000 * error_s:+.1f} ms from its frame; least team agreement {min(agreement):.2f}")
     checks = {
         "frames": report["frames"] == loops * LOOP_S * RATE,
