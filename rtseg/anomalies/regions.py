@@ -31,8 +31,8 @@ def find_regions(scores: np.ndarray, ground: np.ndarray) -> np.ndarray:
 
 
 def _has_ruled_edge(picture: np.ndarray, box: np.ndarray) -> bool:
-    """Whether a long, exactly level edge runs through the box. A camera hardly ever films one."""
-    x0, y0, x1, y1 = (box + np.array([-RULED_EDGE / 2, -6, RULED_EDGE / 2, 6])).clip(0).astype(int)
+    """Whether a long, exactly level edge meets the box. A camera hardly ever films one."""
+    x0, y0, x1, y1 = (box + np.array([-RULED_EDGE, -6, RULED_EDGE, 6])).clip(0).astype(int)
     part = picture[y0:y1, x0:x1].astype(np.int16)
     if min(part.shape[:2]) < 2:
         return False
