@@ -3,6 +3,7 @@
 import json
 import os
 from pathlib import Path
+from unittest.mock import Mock
 
 import cv2
 import exports
@@ -67,7 +68,7 @@ def test_a_model_is_fine_tuned_resumed_scored_and_run(cli, monkeypatch):
     exports.coco("set")
     Path("r.toml").write_text(RECIPE)
     with monkeypatch.context() as patch:
-        patch.setattr("rtseg.cli.train.write_curves", lambda *_: os.kill(os.getpid(), 2))
+        patch.setattr("rtseg.cli.train.write_curves", Mock(side_effect=KeyboardInterrupt))
         assert cli("train", "r.toml", "--from", "soccer", "--steps", 80, "-o", "work")[0] == 130
     status, _, err = cli("train", "r.toml", "--from", "soccer", "--steps", 80, "-o", "work", "--loss", "bce_dice")
     assert (status, "another loss" in err) == (2, True)
