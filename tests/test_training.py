@@ -91,10 +91,11 @@ def test_a_model_is_fine_tuned_resumed_scored_and_run(cli, monkeypatch):
 
 def test_a_bare_folder_trains_the_full_network_on_any_encoder(cli, monkeypatch):
     monkeypatch.setattr("rtseg.training.export.CALIBRATION_PICTURES", 2)
-    exports.cvat("set")
+    exports.cvat("set/train")
     options = "--architecture unetplusplus --encoder tu-tf_mobilenetv3_small_minimal_100 --input-size 160x128"
     assert cli("train", "set", *options.split(), "--from", "random", "--steps", 1)[0] == 0
-    (result,) = rtseg.segment("set/JPEGImages/0.png", model="runs/set/model")
+    (result,) = rtseg.segment("set/train/JPEGImages/0.png", model="runs/set/model")
+    assert "2 pictures (test)" in cli("eval", "set", "--model", "runs/set")[1]
     assert (result.mask.shape, tuple(result.classes.values())) == ((128, 160), exports.CLASSES)
 
 

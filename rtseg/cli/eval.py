@@ -67,7 +67,7 @@ def _open(path: Path, options: Namespace) -> _Labelled:
     if path.is_file():
         raise UsageError(f"{path}: a clip is NAME.mp4 with its labels in NAME.json")
     dataset = open_dataset(path, options.classes, options.split_file)
-    if not dataset.part("train"):
+    if not (dataset.part("train") and dataset.part("val", "test")):
         with suppress(UsageError):  # the split that training searched for, if it is of these pictures
             dataset = with_split_file(dataset, load_model(options.model).folder.parent / SPLIT_FILE)
     split = options.split or next((name for name in ("test", "val") if dataset.part(name)), "all")

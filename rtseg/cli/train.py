@@ -40,8 +40,8 @@ def _soccer_tasks(recipe: Recipe, options: Namespace, work: Path) -> list[Task]:
 
 def _plain_task(recipe: Recipe, options: Namespace, work: Path) -> Task:
     dataset = dataset_for(recipe, options)
-    is_split = bool(dataset.part("train"))
-    chosen = dataset.part("train", "val") if is_split else dataset.part(None) or dataset.pictures
+    is_split = bool(dataset.part("train") and dataset.part("val", "test"))
+    chosen = dataset.part("train", "val") if is_split else dataset.part("train") or dataset.pictures
     pictures, census = with_outlines(chosen, len(dataset.classes), work / "masks")
     roles = [picture.split for picture in pictures] if is_split else search_split(census)
     task = PlainTask(recipe, dataset.classes, pictures, census, roles)
