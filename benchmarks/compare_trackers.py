@@ -14,12 +14,12 @@ from trackers import ByteTrackTracker
 from rtseg import Label
 from rtseg.backends.choice import open_engine
 from rtseg.backends.engine import Shapes
+from rtseg.camera.motion import Camera
+from rtseg.detect.people import find_people
 from rtseg.evaluation.labels import read_clips
-from rtseg.metrics.reference import hota
-from rtseg.model import load_model
-from rtseg.objects.people import find_people
-from rtseg.objects.tracker import PeopleTracker
-from rtseg.temporal.camera import Camera
+from rtseg.evaluation.metrics.reference import hota
+from rtseg.network.model import load_model
+from rtseg.track.people import PeopleTracker
 from rtseg.video.file import FileSource
 
 

@@ -26,7 +26,7 @@ def network_fps(backend, precision):
 
     from rtseg.backends.choice import open_engine
     from rtseg.backends.engine import Shapes
-    from rtseg.model import load_model
+    from rtseg.network.model import load_model
     from rtseg.video.frame import BT709
 
     model = load_model("soccer")

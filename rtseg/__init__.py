@@ -10,12 +10,12 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["PYGAME_HIDE_SUPPORT_PROMPT"] = "1"
 
-from rtseg.classes import Label
-from rtseg.errors import RtsegError, UsageError
+from rtseg.core.classes import Label
+from rtseg.core.errors import RtsegError, UsageError
 
 if TYPE_CHECKING:
+    from rtseg.core.results import Result, Team, TrackedObject
     from rtseg.pipeline.api import segment
-    from rtseg.results import Result, Team, TrackedObject
 
 __version__ = "0.1.0"
 __all__ = ["Label", "Result", "RtsegError", "Team", "TrackedObject", "UsageError", "segment"]
@@ -25,4 +25,4 @@ def __getattr__(name: str) -> object:
     # Loaded on first use, so that `rtseg --help` does not wait for numba and FFmpeg.
     if name not in __all__:
         raise AttributeError(f"module 'rtseg' has no attribute {name!r}")
-    return getattr(import_module("rtseg.pipeline.api" if name == "segment" else "rtseg.results"), name)
+    return getattr(import_module("rtseg.pipeline.api" if name == "segment" else "rtseg.core.results"), name)

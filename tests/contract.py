@@ -8,7 +8,7 @@ import numpy as np
 from helpers import SAMPLE
 
 from rtseg.backends.engine import Shapes
-from rtseg.heads import BOX_CHANNELS, OBJECTNESS
+from rtseg.network.heads import BOX_CHANNELS, OBJECTNESS
 from rtseg.video.frame import BT601, Frame
 
 SHAPES = Shapes((1280, 720), (960, 544), BT601)

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rtseg.temporal.camera import Motion
+from rtseg.camera.motion import Motion
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "samples" / "match.mp4"

@@ -9,10 +9,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import rtseg
 from rtseg import Label
-from rtseg.anomalies import sml
 from rtseg.backends.choice import offer
+from rtseg.detect import sml
 from rtseg.evaluation.foreign import blend_in, draw_foreign
-from rtseg.model import load_model, shipped_models
+from rtseg.network.model import load_model, shipped_models
 
 PLACE, ARRIVAL = np.array([420.0, 600.0]), 5
 

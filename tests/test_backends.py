@@ -10,8 +10,8 @@ from contract import SHAPES, assert_agrees, sample_frames
 
 from rtseg.backends import choice
 from rtseg.backends.engine import MAX_LEAD
-from rtseg.errors import UsageError
-from rtseg.model import load_model
+from rtseg.core.errors import UsageError
+from rtseg.network.model import load_model
 
 MODEL = load_model("soccer")
 ENGINES = [("openvino", precision) for precision in ("fp32", "bf16", "fp16", "int8")] + [

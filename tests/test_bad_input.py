@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rtseg.model import SHIPPED_MODELS
+from rtseg.network.model import SHIPPED_MODELS
 
 
 def files():

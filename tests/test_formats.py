@@ -10,7 +10,7 @@ import pytest
 from helpers import decode, ffmpeg, needs, sample_pictures, write_video
 
 import rtseg
-from rtseg.metrics.objects import tally_boxes
+from rtseg.evaluation.metrics.objects import tally_boxes
 from rtseg.video.file import FileSource
 from rtseg.video.opening import open_source
 

@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 import pytest
 
-from rtseg.compose import paint_classes, paint_people
-from rtseg.geometry import box_iou
-from rtseg.objects import boxes
-from rtseg.objects.ball_finder import find_peaks
-from rtseg.objects.blobs import claim_pixels, find_blobs
-from rtseg.objects.leads import leads, weak_patches
+from rtseg.core.geometry import box_iou
+from rtseg.detect import boxes
+from rtseg.detect.ball import find_peaks
+from rtseg.detect.blobs import claim_pixels, find_blobs
+from rtseg.detect.leads import leads, weak_patches
+from rtseg.masks.compose import paint_classes, paint_people
 from rtseg.outputs.canvas import Canvas, tint
 from rtseg.video.frame import BT709, Frame, rgb_to_yuv, yuv_to_rgb
 

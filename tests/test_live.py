@@ -14,7 +14,7 @@ import pytest
 from helpers import COMMAND, ffmpeg, needs, our_threads, read_tracks, wait_for
 
 import rtseg
-from rtseg.names import without_secrets
+from rtseg.core.names import without_secrets
 
 pytestmark = needs("ffmpeg")
 SECRET = "s3cretword"

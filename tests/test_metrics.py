@@ -3,11 +3,11 @@ import numpy as np
 import pytest
 import sklearn.metrics
 
-from rtseg.metrics import masks
-from rtseg.metrics.masks import confusion, dice, iou
-from rtseg.metrics.objects import Tally, tally_ball, tally_boxes, tally_teams
-from rtseg.metrics.reference import coco_scores, hota
-from rtseg.metrics.stability import Steadiness, dense_flow
+from rtseg.evaluation.metrics import masks
+from rtseg.evaluation.metrics.masks import confusion, dice, iou
+from rtseg.evaluation.metrics.objects import Tally, tally_ball, tally_boxes, tally_teams
+from rtseg.evaluation.metrics.reference import coco_scores, hota
+from rtseg.evaluation.metrics.stability import Steadiness, dense_flow
 
 
 def strip(*lefts):

@@ -17,8 +17,8 @@ import rtseg
 from rtseg import Label
 from rtseg.evaluation.clips import ClipScorer
 from rtseg.evaluation.labels import read_clips
-from rtseg.metrics.masks import confusion, iou
-from rtseg.model import SHIPPED_MODELS
+from rtseg.evaluation.metrics.masks import confusion, iou
+from rtseg.network.model import SHIPPED_MODELS
 
 
 def test_every_frame_has_a_result_and_the_cut_starts_a_shot(sample_results):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from helpers import sample_pictures, write_video
 
-from rtseg.errors import UsageError
+from rtseg.core.errors import UsageError
 from rtseg.video.file import FileSource
 
 COLOURS = np.kron(

@@ -8,9 +8,9 @@ from helpers import sample_pictures, write_video
 
 import rtseg
 from rtseg import Label, Team
-from rtseg.objects.team_kits import TeamKits
-from rtseg.objects.tracker import TRACK
 from rtseg.outputs.palette import Palette
+from rtseg.track.people import TRACK
+from rtseg.track.team_kits import TeamKits
 
 CLASSES = {label: str(label) for label in Label}
 

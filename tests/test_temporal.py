@@ -6,9 +6,9 @@ import pytest
 from helpers import SAMPLE, motion
 
 from rtseg.backends.engine import MAX_LEAD
-from rtseg.temporal.background import BackgroundSmoother
-from rtseg.temporal.camera import Camera
-from rtseg.temporal.outlines import OutlineSmoother
+from rtseg.camera.motion import Camera
+from rtseg.masks.background import BackgroundSmoother
+from rtseg.masks.outlines import OutlineSmoother
 from rtseg.video.file import FileSource
 from rtseg.video.frame import BT709, Frame
 

@@ -12,9 +12,9 @@ from contract import SHAPES, assert_agrees, sample_frames
 from helpers import ROOT
 
 from rtseg.backends.choice import open_engine
-from rtseg.errors import UsageError
-from rtseg.heads import INPUT_NAME
-from rtseg.model import load_model
+from rtseg.core.errors import UsageError
+from rtseg.network.heads import INPUT_NAME
+from rtseg.network.model import load_model
 
 onnx = pytest.importorskip("onnx")
 from rtseg.backends.onnx_graphs import tensorrt_graph  # noqa: E402

@@ -3,9 +3,9 @@
 import numpy as np
 from helpers import motion
 
-from rtseg.objects.ball_tracker import BallTracker
-from rtseg.objects.people import DETECTION
-from rtseg.objects.tracker import PeopleTracker
+from rtseg.detect.people import DETECTION
+from rtseg.track.ball import BallTracker
+from rtseg.track.people import PeopleTracker
 
 SIZE = (960, 544)
 GRASS = np.ones((136, 240), bool)

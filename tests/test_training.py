@@ -15,7 +15,7 @@ from helpers import ROOT, read_tracks
 import rtseg
 from rtseg.backends.choice import offer, open_engine
 from rtseg.backends.engine import Shapes
-from rtseg.model import load_model
+from rtseg.network.model import load_model
 from rtseg.video.frame import BT709, Frame
 
 pytest.importorskip("segmentation_models_pytorch")
@@ -184,7 +184,7 @@ def test_a_wrong_recipe_is_one_line(cli, line, cause):
 
 
 def test_the_study_s_recipe_is_its_exact_network():
-    from rtseg.training.network import build_network
+    from rtseg.network.modules import build_network
 
     recipe = read_recipe(ROOT / "engines/supercup/resnet34.toml")
     networks = (

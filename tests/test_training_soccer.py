@@ -7,8 +7,8 @@ import pytest
 from helpers import SAMPLE, decode, sample_pictures
 
 import rtseg
-from rtseg import heads
-from rtseg.objects import boxes
+from rtseg.detect import boxes
+from rtseg.network import heads
 
 pytest.importorskip("segmentation_models_pytorch")
 import torch

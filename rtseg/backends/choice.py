@@ -9,8 +9,8 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from rtseg.backends.engine import Engine, Shapes
-from rtseg.errors import UsageError
-from rtseg.model import DESCRIPTION_FILE, Model
+from rtseg.core.errors import UsageError
+from rtseg.network.model import DESCRIPTION_FILE, Model
 
 BACKENDS = ("tensorrt", "cuda", "openvino")  # fastest first
 _GPU_PACKAGES = {"tensorrt": ("torch", "tensorrt", "onnx"), "cuda": ("torch", "segmentation_models_pytorch")}

@@ -7,8 +7,8 @@ import torch
 from rtseg.backends.device_steps import Network
 from rtseg.backends.engine import Shapes
 from rtseg.backends.gpu import DEVICE, GpuEngine
-from rtseg.model import Model
-from rtseg.training import network as networks
+from rtseg.network import modules as networks
+from rtseg.network.model import Model
 
 
 def load_network(model: Model, precision: str, device: torch.device, with_foreign: bool = False) -> Network:

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from rtseg import heads
 from rtseg.backends.engine import MAX_LEAD, Outputs, Shapes
-from rtseg.classes import BACKGROUND_COUNT
+from rtseg.core.classes import BACKGROUND_COUNT
+from rtseg.network import heads
 from rtseg.video.frame import resize_steps, yuv_to_rgb
 
 # Takes (1, height, width, 3) uint8, and gives the model's outputs in any floating type.

@@ -29,7 +29,7 @@ def _absent() -> np.ndarray:
 
 @dataclass(frozen=True)
 class Outputs:
-    """One frame's results, reduced to what the later stages read. `rtseg.heads` gives the layouts.
+    """One frame's results, reduced to what the later stages read. `rtseg.network.heads` gives the layouts.
 
     A plain model fills only the first two.
     """

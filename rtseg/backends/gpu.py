@@ -9,7 +9,7 @@ import torch
 
 from rtseg.backends.device_steps import DeviceSteps, Network, as_outputs
 from rtseg.backends.engine import Outputs, Shapes
-from rtseg.errors import UsageError
+from rtseg.core.errors import UsageError
 from rtseg.video.frame import Frame
 
 DEVICE = torch.device("cuda")

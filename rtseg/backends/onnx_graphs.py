@@ -5,8 +5,8 @@ import onnx
 from google.protobuf.message import DecodeError
 from onnx import TensorProto, helper, numpy_helper
 
-from rtseg.errors import UsageError
-from rtseg.model import Model
+from rtseg.core.errors import UsageError
+from rtseg.network.model import Model
 
 
 def _constants(graph: onnx.GraphProto) -> dict[str, TensorProto]:

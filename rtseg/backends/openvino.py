@@ -7,12 +7,12 @@ from functools import cache
 import numpy as np
 import openvino
 
-from rtseg import heads
 from rtseg.backends.engine import MAX_LEAD, Outputs, Shapes
-from rtseg.classes import BACKGROUND_COUNT
-from rtseg.errors import UsageError
-from rtseg.jit import kernel
-from rtseg.model import Model
+from rtseg.core.classes import BACKGROUND_COUNT
+from rtseg.core.errors import UsageError
+from rtseg.core.jit import kernel
+from rtseg.network import heads
+from rtseg.network.model import Model
 from rtseg.video.frame import Frame
 
 _core = cache(openvino.Core)

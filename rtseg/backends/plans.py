@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 from platformdirs import user_cache_path
 
 from rtseg.backends.onnx_graphs import tensorrt_graph
-from rtseg.errors import UsageError
-from rtseg.model import Model
+from rtseg.core.errors import UsageError
+from rtseg.network.model import Model
 
 _Loaded = TypeVar("_Loaded")
 OPTIMISATION_LEVEL = 3

@@ -11,9 +11,9 @@ import torch
 from rtseg.backends.engine import Shapes
 from rtseg.backends.gpu import DEVICE, GpuEngine
 from rtseg.backends.plans import PlanStore, logger_for, plan_folders
-from rtseg.errors import UsageError
-from rtseg.heads import INPUT_NAME
-from rtseg.model import Model
+from rtseg.core.errors import UsageError
+from rtseg.network.heads import INPUT_NAME
+from rtseg.network.model import Model
 
 
 @cache

@@ -3,13 +3,13 @@
 from argparse import Namespace
 
 from rtseg.cli.console import console, say, show_table
+from rtseg.core.plots import PLOT_SUFFIXES
 from rtseg.datasets.audit import MEASURES, audit, write_plot
 from rtseg.datasets.census import NEAR_DISTANCE, take_census
 from rtseg.datasets.folder import open_dataset, write_split
 from rtseg.datasets.split import search_split
 from rtseg.outputs.destinations import check_distinct, check_suffix, check_writable
 from rtseg.outputs.report import write_report
-from rtseg.plots import PLOT_SUFFIXES
 
 LISTED = 5
 

@@ -10,7 +10,7 @@ from rtseg.backends.choice import choices
 from rtseg.cli.console import progress_bar, say, show_table
 from rtseg.cli.interrupts import catching_interrupts
 from rtseg.cli.main import INTERRUPTED
-from rtseg.errors import UsageError
+from rtseg.core.errors import UsageError
 from rtseg.jobs.batch import Entry, plan, read_record, run_entry
 from rtseg.jobs.job import Job, Report
 from rtseg.outputs import tracks

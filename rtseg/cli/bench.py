@@ -5,17 +5,17 @@ from argparse import Namespace
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
 
-from rtseg import machine
 from rtseg.backends.choice import choices, offer
-from rtseg.bench.present import Measured, tables, write_plot
-from rtseg.bench.quality import measure_quality
-from rtseg.bench.speed import Speed, Trial, measure_speed
 from rtseg.cli.console import console, say
-from rtseg.errors import UsageError
-from rtseg.model import load_model
+from rtseg.core import machine
+from rtseg.core.errors import UsageError
+from rtseg.core.plots import PLOT_SUFFIXES
+from rtseg.evaluation.bench.present import Measured, tables, write_plot
+from rtseg.evaluation.bench.quality import measure_quality
+from rtseg.evaluation.bench.speed import Speed, Trial, measure_speed
+from rtseg.network.model import load_model
 from rtseg.outputs.destinations import check_distinct, check_suffix, check_writable
 from rtseg.outputs.report import write_report
-from rtseg.plots import PLOT_SUFFIXES
 from rtseg.video.opening import open_source
 
 

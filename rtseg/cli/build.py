@@ -5,8 +5,8 @@ from argparse import Namespace
 
 from rtseg.backends.choice import choices
 from rtseg.cli.console import console, say
-from rtseg.model import load_model
-from rtseg.objects.ball_finder import LOOK_SIZE
+from rtseg.detect.ball import LOOK_SIZE
+from rtseg.network.model import load_model
 
 
 def main(options: Namespace) -> int:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rtseg.cli.console import progress_bar, say, show_table
 from rtseg.cli.training_options import dataset_for, recipe_for
-from rtseg.errors import UsageError
+from rtseg.core.errors import UsageError
 from rtseg.outputs.report import write_report
 from rtseg.training.crossval import Scores, Study, Trial, plan, summarise
 from rtseg.training.recipe import IMAGENET

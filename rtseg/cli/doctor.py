@@ -2,11 +2,12 @@
 
 from argparse import Namespace
 
-from rtseg import __version__, machine
+from rtseg import __version__
 from rtseg.backends.choice import BACKENDS, offer, open_engine
 from rtseg.backends.engine import Shapes
 from rtseg.cli.console import say
-from rtseg.model import load_model
+from rtseg.core import machine
+from rtseg.network.model import load_model
 from rtseg.video import nvidia
 from rtseg.video.frame import BT709
 

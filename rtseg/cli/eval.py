@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from rtseg.cli.console import console, say, show_table
+from rtseg.core.errors import UsageError
+from rtseg.core.plots import PLOT_SUFFIXES
 from rtseg.datasets.folder import SPLIT_FILE, open_dataset, with_split_file
 from rtseg.datasets.labelled import Dataset, Picture, read_rgb
-from rtseg.errors import UsageError
 from rtseg.evaluation import tradeoff
 from rtseg.evaluation.anomalies import score_anomalies
 from rtseg.evaluation.clips import score_clip
@@ -19,11 +20,10 @@ from rtseg.evaluation.figures import KINDS, write_figures
 from rtseg.evaluation.labels import LabelledClip, read_clips
 from rtseg.evaluation.pictures import score_pictures
 from rtseg.evaluation.scores import Scores, pool
-from rtseg.model import load_model, shipped_models
+from rtseg.network.model import load_model, shipped_models
 from rtseg.outputs.destinations import check_distinct, check_suffix, check_writable
 from rtseg.outputs.report import write_report
 from rtseg.pipeline.settings import Settings
-from rtseg.plots import PLOT_SUFFIXES
 from rtseg.video.frame import Frame
 from rtseg.video.opening import open_source
 from rtseg.video.source import DEFAULT_RATE, HeldFrames, Source

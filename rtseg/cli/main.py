@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from rtseg import __version__
-from rtseg.errors import RtsegError, UsageError
-from rtseg.names import is_url, without_secrets
+from rtseg.core.errors import RtsegError, UsageError
+from rtseg.core.names import is_url, without_secrets
 
 INTERRUPTED = 130
 _PRECISIONS = ("fp32", "fp16", "bf16", "int8")

@@ -14,7 +14,7 @@ from rtseg.cli.batch import run_batch
 from rtseg.cli.console import console, progress_bar, say
 from rtseg.cli.interrupts import catching_interrupts
 from rtseg.cli.main import INTERRUPTED
-from rtseg.errors import RtsegError, UsageError
+from rtseg.core.errors import RtsegError, UsageError
 from rtseg.jobs.job import Job, Report, Run
 from rtseg.outputs.destinations import VIDEO_SUFFIXES, Destinations
 from rtseg.outputs.report import write_report

@@ -14,7 +14,7 @@ from rtseg.cli.console import console, progress_bar, say
 from rtseg.cli.training_options import data_folder, dataset_for, recipe_for
 from rtseg.datasets.folder import SPLIT_FILE, write_split
 from rtseg.datasets.split import search_split
-from rtseg.model import SOCCER
+from rtseg.network.model import SOCCER
 from rtseg.training.curves import write_curves
 from rtseg.training.export import export
 from rtseg.training.loop import Record, Task, fit

@@ -5,10 +5,10 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
+from rtseg.core.errors import UsageError
 from rtseg.datasets.folder import open_dataset
 from rtseg.datasets.labelled import Dataset
-from rtseg.errors import UsageError
-from rtseg.model import SOCCER, load_model
+from rtseg.network.model import SOCCER, load_model
 from rtseg.training.recipe import IMAGENET, NOTHING, Recipe, read_recipe
 
 _OVERRIDES = ("start_from", "architecture", "encoder", "steps", "input_size", "loss", "seed")

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from rtseg.core.plots import new_figure
 from rtseg.datasets.census import Census
 from rtseg.datasets.labelled import SPLITS, Dataset
 from rtseg.datasets.split import SHARES
-from rtseg.plots import new_figure
 
 MEASURES = ("instances", "pixel_share", "images")
 

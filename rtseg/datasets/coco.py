@@ -11,8 +11,8 @@ from urllib.parse import unquote
 
 import numpy as np
 
+from rtseg.core.errors import UsageError
 from rtseg.datasets.labelled import Dataset, Labels, Picture, Shape, paint_shapes, read_text, with_background
-from rtseg.errors import UsageError
 
 _Entry = dict[str, Any]
 

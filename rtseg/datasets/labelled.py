@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from rtseg.errors import UsageError
-from rtseg.names import natural_order
+from rtseg.core.errors import UsageError
+from rtseg.core.names import natural_order
 
 UNLABELLED = 255
 MAX_CLASSES = 250

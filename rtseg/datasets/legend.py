@@ -7,8 +7,8 @@ from pathlib import Path
 
 import yaml
 
+from rtseg.core.errors import UsageError
 from rtseg.datasets.labelled import read_text
-from rtseg.errors import UsageError
 
 # A mask index or YOLO number, or a colour as "#rrggbb", and its class. Several may share a class.
 Legend = dict[int | str, str]

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from rtseg.core.errors import UsageError
 from rtseg.datasets.labelled import BACKGROUND, MAX_CLASSES, UNLABELLED, Dataset, Labels, Picture
 from rtseg.datasets.legend import SUPER_CUP, Legend, by_number
-from rtseg.errors import UsageError
 
 _MASK_NAME = re.compile(r"(.+?)(\.\w+___fuse|_mask|_label)")
 _MASK_FOLDERS = {"masks", "mask", "labels", "annotations", "ann_dir", "segmentationclass"}

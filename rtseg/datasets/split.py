@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from rtseg.core.jit import kernel
 from rtseg.datasets.census import Census
 from rtseg.datasets.labelled import SPLITS
-from rtseg.jit import kernel
 
 SHARES = (0.70, 0.15, 0.15)
 RESTARTS, TRIES_PER_GROUP = 20, 400

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from rtseg.core.errors import UsageError
+from rtseg.core.names import IMAGE_SUFFIXES
 from rtseg.datasets.labelled import (
     Dataset,
     Labels,
@@ -16,8 +18,6 @@ from rtseg.datasets.labelled import (
     with_background,
 )
 from rtseg.datasets.legend import Legend, by_number
-from rtseg.errors import UsageError
-from rtseg.names import IMAGE_SUFFIXES
 
 # Tools let a shape hang a little over the edge. Further than this, the numbers are pixels.
 MAX_OVERHANG = 0.5

@@ -9,17 +9,17 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from rtseg.anomalies.sml import sml_steps, top_logits
 from rtseg.backends.choice import Engines
+from rtseg.core.errors import UsageError
+from rtseg.core.results import Result
 from rtseg.datasets.labelled import area_of, read_rgb
-from rtseg.errors import UsageError
+from rtseg.detect.sml import sml_steps, top_logits
 from rtseg.evaluation.classes import is_person
 from rtseg.evaluation.foreign import blend_in, draw_foreign
+from rtseg.evaluation.metrics.masks import ranking_scores
 from rtseg.evaluation.pixels import softmax
-from rtseg.metrics.masks import ranking_scores
 from rtseg.pipeline.settings import Settings
 from rtseg.pipeline.stream import Pipeline
-from rtseg.results import Result
 from rtseg.video.frame import Frame
 from rtseg.video.opening import open_source
 from rtseg.video.source import HeldFrames

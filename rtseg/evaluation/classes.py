@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from rtseg.classes import ROLE_OF
+from rtseg.core.classes import ROLE_OF
 from rtseg.datasets.labelled import BACKGROUND
 
 _SAME = {"football": "ball", "soccer_ball": "ball", "sports_ball": "ball", "keeper": "goalkeeper", "field": "ground"}

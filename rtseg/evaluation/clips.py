@@ -5,19 +5,19 @@ from importlib import import_module
 import cv2
 import numpy as np
 
-from rtseg.classes import KEEPERS, SCENERY, TEAMS, Label
+from rtseg.core.classes import KEEPERS, SCENERY, TEAMS, Label
+from rtseg.core.results import Result, TrackedObject
 from rtseg.evaluation.classes import is_person, nearest_class, plain_name
 from rtseg.evaluation.labels import FrameObjects, LabelledClip
+from rtseg.evaluation.metrics.masks import confusion, iou
+from rtseg.evaluation.metrics.objects import match_boxes, tally_ball, tally_boxes, tally_teams
+from rtseg.evaluation.metrics.reference import FrameBoxes, hota
+from rtseg.evaluation.metrics.stability import OUTSIDE, Steadiness, dense_flow
 from rtseg.evaluation.objects import Boxes, ObjectScorer
 from rtseg.evaluation.pictures import PictureScorer
 from rtseg.evaluation.scores import Scores
-from rtseg.metrics.masks import confusion, iou
-from rtseg.metrics.objects import match_boxes, tally_ball, tally_boxes, tally_teams
-from rtseg.metrics.reference import FrameBoxes, hota
-from rtseg.metrics.stability import OUTSIDE, Steadiness, dense_flow
 from rtseg.pipeline.settings import Settings
 from rtseg.pipeline.stream import Pipeline
-from rtseg.results import Result, TrackedObject
 from rtseg.video.opening import open_source
 
 SETTLING_S = 1.0  # teams and keepers are learned from the video, so its first second is not judged

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from rtseg.core.plots import new_figure
+from rtseg.evaluation.metrics.masks import precision_recall
 from rtseg.evaluation.pixels import PixelScorer
 from rtseg.evaluation.scores import Scores
-from rtseg.metrics.masks import precision_recall
-from rtseg.plots import new_figure
 
 KINDS = ("confusion", "pr", "worst", "missed")
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from rtseg.classes import Label
-from rtseg.errors import UsageError
+from rtseg.core.classes import Label
+from rtseg.core.errors import UsageError
 from rtseg.video.file import open_file
 
 # As SoccerNet's gameinfo.ini names them.

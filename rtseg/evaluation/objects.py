@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rtseg.metrics.objects import Tally, match_boxes
-from rtseg.metrics.reference import CocoScores, coco_scores
+from rtseg.evaluation.metrics.objects import Tally, match_boxes
+from rtseg.evaluation.metrics.reference import CocoScores, coco_scores
 
 
 @dataclass(frozen=True)

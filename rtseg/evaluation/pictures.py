@@ -6,20 +6,20 @@ import cv2
 import numpy as np
 
 from rtseg.backends.choice import Engines
-from rtseg.classes import ROLE_OF, SCENERY
+from rtseg.core.classes import ROLE_OF, SCENERY
+from rtseg.core.errors import UsageError
+from rtseg.core.results import Result
+from rtseg.core.threads import run_ahead
 from rtseg.datasets.census import instances_of
 from rtseg.datasets.labelled import UNLABELLED, Dataset, Labels, Picture
-from rtseg.errors import UsageError
 from rtseg.evaluation.classes import is_person, nearest_class, plain_name
+from rtseg.evaluation.metrics.objects import tally_ball, tally_boxes
 from rtseg.evaluation.objects import Boxes, ObjectScorer
 from rtseg.evaluation.pixels import PixelScorer, softmax
 from rtseg.evaluation.scores import Scores
-from rtseg.metrics.objects import tally_ball, tally_boxes
-from rtseg.model import Model, load_model
+from rtseg.network.model import Model, load_model
 from rtseg.pipeline.settings import Settings
 from rtseg.pipeline.stream import Pipeline
-from rtseg.results import Result
-from rtseg.threads import run_ahead
 from rtseg.video.frame import Frame
 from rtseg.video.source import HeldFrames
 

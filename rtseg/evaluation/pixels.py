@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from rtseg.metrics import masks
+from rtseg.evaluation.metrics import masks
 
 BAND_SHARES = (0.005, 0.02)  # of the diagonal
 # A class that the scores rank this well, and the mask all but lacks, has lost the argmax.

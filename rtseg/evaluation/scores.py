@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from rtseg.evaluation.gallery import Gallery
+from rtseg.evaluation.metrics.objects import Tally
 from rtseg.evaluation.objects import ObjectScorer
 from rtseg.evaluation.pixels import PixelScorer
-from rtseg.metrics.objects import Tally
 
 _MEANS = {"iou": "miou", "dice": "mdice"}
 

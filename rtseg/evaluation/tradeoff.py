@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from rtseg.core.plots import new_figure
 from rtseg.evaluation.scores import Scores
 from rtseg.pipeline.settings import Settings
 from rtseg.pipeline.stream import Pipeline
-from rtseg.plots import new_figure
 from rtseg.video.source import Source
 
 REAL_TIME_FPS = 30

@@ -15,10 +15,10 @@ from pathlib import Path
 
 from rtseg import __version__
 from rtseg.backends.choice import Engines
-from rtseg.errors import RtsegError
+from rtseg.core.errors import RtsegError
+from rtseg.core.names import IMAGE_SUFFIXES
 from rtseg.jobs.job import Job, Report, Run
-from rtseg.model import load_model
-from rtseg.names import IMAGE_SUFFIXES
+from rtseg.network.model import load_model
 from rtseg.outputs.destinations import Destinations
 from rtseg.outputs.report import write_report
 from rtseg.video.opening import open_source

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from distributed import Client, Future, wait
 
-from rtseg.errors import UsageError
+from rtseg.core.errors import UsageError
+from rtseg.core.names import without_secrets
 from rtseg.jobs.batch import Entry, run_entry
 from rtseg.jobs.job import Report
-from rtseg.names import without_secrets
 
 CONNECT_TIMEOUT_S = 10
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from rtseg.core.results import Result
 from rtseg.pipeline.stream import Pipeline
-from rtseg.results import Result
 
 
 class Summary:

@@ -5,8 +5,8 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from rtseg.jit import kernel
-from rtseg.results import Colour
+from rtseg.core.jit import kernel
+from rtseg.core.results import Colour
 from rtseg.video.frame import Frame, Planes, rgb_to_yuv
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
-from rtseg.errors import UsageError
+from rtseg.core.errors import UsageError
 from rtseg.outputs import tracks
 from rtseg.outputs.masks import masks_in
 from rtseg.video.source import Source

@@ -8,9 +8,9 @@ from enum import StrEnum
 import cv2
 import numpy as np
 
+from rtseg.core.results import Colour, Result, TrackedObject
 from rtseg.outputs.canvas import Canvas, pill_coverage, text_coverage
 from rtseg.outputs.palette import BLACK, WHITE, Palette
-from rtseg.results import Colour, Result, TrackedObject
 from rtseg.video.frame import Frame
 
 

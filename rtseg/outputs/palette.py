@@ -4,8 +4,8 @@ import colorsys
 import math
 from collections.abc import Mapping
 
-from rtseg.classes import KEEPERS, TEAMS, Label
-from rtseg.results import Colour, Team
+from rtseg.core.classes import KEEPERS, TEAMS, Label
+from rtseg.core.results import Colour, Team
 
 WHITE, BLACK = (255, 255, 255), (20, 20, 28)
 RED, ORANGE, YELLOW, LIME = (240, 40, 40), (255, 140, 0), (255, 230, 0), (130, 255, 60)

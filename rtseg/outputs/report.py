@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from rtseg import __version__
-from rtseg.errors import naming_failures
+from rtseg.core.errors import naming_failures
 
 FORMAT_VERSION = 1
 

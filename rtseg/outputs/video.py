@@ -7,8 +7,8 @@ from pathlib import Path
 import av
 import numpy as np
 
+from rtseg.core.threads import codec_threads
 from rtseg.outputs.audio import AudioTrack
-from rtseg.threads import codec_threads
 from rtseg.video import nvidia
 from rtseg.video.display import plane_arrays
 from rtseg.video.file import open_file

@@ -4,9 +4,9 @@ import os
 from collections.abc import Generator
 from pathlib import Path
 
+from rtseg.core.results import Result
 from rtseg.pipeline.settings import Settings
 from rtseg.pipeline.stream import Pipeline
-from rtseg.results import Result
 from rtseg.video.opening import open_source
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from rtseg.results import Result
+from rtseg.core.results import Result
 from rtseg.video import bars
 from rtseg.video.frame import Frame
 from rtseg.video.source import Area

@@ -4,17 +4,17 @@ import cv2
 import numpy as np
 
 from rtseg.backends.engine import MAX_LEAD, Outputs, Shapes
-from rtseg.compose import paint_classes
-from rtseg.jit import kernel
-from rtseg.model import Model
-from rtseg.objects.blobs import find_blobs
-from rtseg.objects.leads import leads, weak_patches
-from rtseg.objects.patches import PatchTracker
+from rtseg.camera.motion import Motion
+from rtseg.core.jit import kernel
+from rtseg.core.results import Team
+from rtseg.core.stopwatch import Stopwatch
+from rtseg.detect.blobs import find_blobs
+from rtseg.detect.leads import leads, weak_patches
+from rtseg.masks.background import BackgroundSmoother
+from rtseg.masks.compose import paint_classes
+from rtseg.network.model import Model
 from rtseg.pipeline.scene import Scene, to_object
-from rtseg.results import Team
-from rtseg.stopwatch import Stopwatch
-from rtseg.temporal.background import BackgroundSmoother
-from rtseg.temporal.camera import Motion
+from rtseg.track.patches import PatchTracker
 from rtseg.video.frame import Frame
 
 MIN_PATCH, MIN_BALL = 96, 16  # input pixels

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rtseg.backends.engine import Shapes
-from rtseg.results import Team, TrackedObject
+from rtseg.core.results import Team, TrackedObject
 
 
 @dataclass

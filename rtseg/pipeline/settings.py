@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from pathlib import Path
 
-from rtseg.errors import UsageError
+from rtseg.core.errors import UsageError
 
 MIN_INPUT_SIDE, MAX_INPUT_SIDE = 64, 4096
 

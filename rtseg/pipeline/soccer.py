@@ -4,22 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from rtseg import heads
 from rtseg.backends.engine import Engine, Outputs, Shapes
-from rtseg.classes import Label
-from rtseg.compose import compose_mask
-from rtseg.model import Model
-from rtseg.objects.ball_finder import find_candidates, look_closer, places_in_doubt
-from rtseg.objects.ball_tracker import BallTracker
-from rtseg.objects.people import find_people
-from rtseg.objects.roles import Roles
-from rtseg.objects.tracker import PeopleTracker
+from rtseg.camera.motion import Motion
+from rtseg.core.classes import Label
+from rtseg.core.results import Team, TrackedObject
+from rtseg.core.stopwatch import Stopwatch
+from rtseg.detect.ball import find_candidates, look_closer, places_in_doubt
+from rtseg.detect.people import find_people
+from rtseg.masks.background import BackgroundSmoother
+from rtseg.masks.compose import compose_mask
+from rtseg.masks.outlines import OutlineSmoother
+from rtseg.network import heads
+from rtseg.network.model import Model
 from rtseg.pipeline.scene import Scene, to_object
-from rtseg.results import Team, TrackedObject
-from rtseg.stopwatch import Stopwatch
-from rtseg.temporal.background import BackgroundSmoother
-from rtseg.temporal.camera import Motion
-from rtseg.temporal.outlines import OutlineSmoother
+from rtseg.track.ball import BallTracker
+from rtseg.track.people import PeopleTracker
+from rtseg.track.roles import Roles
 from rtseg.video.frame import Frame
 
 

@@ -12,20 +12,20 @@ import numpy as np
 
 from rtseg.backends.choice import Engines
 from rtseg.backends.engine import Outputs, Shapes
-from rtseg.classes import Label
-from rtseg.errors import UsageError
-from rtseg.model import fit_input, load_model
-from rtseg.objects.ball_finder import look_shapes
-from rtseg.pins import parse_team
+from rtseg.camera.motion import Camera, Motion
+from rtseg.core.classes import Label
+from rtseg.core.errors import UsageError
+from rtseg.core.results import Result
+from rtseg.core.stopwatch import Stopwatch
+from rtseg.core.threads import run_ahead
+from rtseg.detect.ball import look_shapes
+from rtseg.network.model import fit_input, load_model
 from rtseg.pipeline import letterbox
+from rtseg.pipeline.pins import parse_team
 from rtseg.pipeline.plain import PlainAnalyser
 from rtseg.pipeline.settings import Settings
 from rtseg.pipeline.soccer import SoccerAnalyser
 from rtseg.pipeline.unknown import UnknownAnalyser
-from rtseg.results import Result
-from rtseg.stopwatch import Stopwatch
-from rtseg.temporal.camera import Camera, Motion
-from rtseg.threads import run_ahead
 from rtseg.video.frame import Frame
 from rtseg.video.live import LiveSource
 from rtseg.video.source import Area, Source

@@ -3,16 +3,16 @@
 import cv2
 import numpy as np
 
-from rtseg.anomalies.regions import OUTLINE_SCORE, find_regions, may_be_graphic
-from rtseg.anomalies.sml import sml_steps
 from rtseg.backends.engine import Outputs, Shapes
-from rtseg.classes import Label
-from rtseg.heads import STRIDE
-from rtseg.model import Model
-from rtseg.objects.patches import PatchTrack, PatchTracker
+from rtseg.camera.motion import Motion
+from rtseg.core.classes import Label
+from rtseg.core.results import TrackedObject
+from rtseg.detect.anomalies import OUTLINE_SCORE, find_regions, may_be_graphic
+from rtseg.detect.sml import sml_steps
+from rtseg.network.heads import STRIDE
+from rtseg.network.model import Model
 from rtseg.pipeline.scene import Scene, to_object
-from rtseg.results import TrackedObject
-from rtseg.temporal.camera import Motion
+from rtseg.track.patches import PatchTrack, PatchTracker
 
 # docs/anomalies.md says how these two were calibrated.
 FOREIGN_THRESHOLD, SML_THRESHOLD = 1.1, 3.0

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from rtseg.core.errors import UsageError
 from rtseg.datasets.labelled import Dataset
 from rtseg.datasets.split import search_folds
-from rtseg.errors import UsageError
 from rtseg.training.loop import fit
 from rtseg.training.plain.task import PlainTask, with_outlines
 from rtseg.training.recipe import Recipe

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Sequence
 from pathlib import Path
 
-from rtseg.plots import new_figure
+from rtseg.core.plots import new_figure
 from rtseg.training.loop import Record
 
 

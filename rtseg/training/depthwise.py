@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rtseg.jit import kernel
+from rtseg.core.jit import kernel
 
 
 @kernel

@@ -14,12 +14,12 @@ from onnx import numpy_helper
 from safetensors.torch import save
 from torch import nn
 
-from rtseg import heads
-from rtseg.anomalies.sml import Statistics, measure_statistics
 from rtseg.backends.choice import Engines, offer
 from rtseg.backends.engine import Shapes
-from rtseg.errors import UsageError
-from rtseg.model import SOCCER, WEIGHTS_FILE, Model, load_model
+from rtseg.core.errors import UsageError
+from rtseg.detect.sml import Statistics, measure_statistics
+from rtseg.network import heads
+from rtseg.network.model import SOCCER, WEIGHTS_FILE, Model, load_model
 from rtseg.training.loop import Task
 from rtseg.training.recipe import IMAGENET, NOTHING, Recipe
 from rtseg.video.frame import Frame

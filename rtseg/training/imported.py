@@ -19,12 +19,12 @@ from safetensors.torch import load_file, save
 from segmentation_models_pytorch.encoders import encoders, get_encoder
 from torch import Tensor
 
-from rtseg.classes import SCENERY
+from rtseg.core.classes import SCENERY
+from rtseg.core.errors import UsageError
 from rtseg.datasets.labelled import MAX_CLASSES, read_text
-from rtseg.errors import UsageError
-from rtseg.model import DESCRIPTION_FILE, FORMAT_VERSION, WEIGHTS_FILE, Model
+from rtseg.network.model import DESCRIPTION_FILE, FORMAT_VERSION, WEIGHTS_FILE, Model
+from rtseg.network.modules import build_network
 from rtseg.training.export import write_float_graph
-from rtseg.training.network import build_network
 
 _HEAD = "segmentation_head.0.weight"
 _PARTS = ("encoder.", "decoder.", "segmentation_head.")

@@ -13,7 +13,7 @@ from timm.optim import Muon
 from torch import Tensor, nn
 
 from rtseg.backends.choice import offer
-from rtseg.errors import RtsegError
+from rtseg.core.errors import RtsegError
 from rtseg.training import depthwise
 from rtseg.training.recipe import IMAGENET, NOTHING, Recipe
 from rtseg.training.start import starting_network

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from rtseg.core.errors import UsageError
 from rtseg.datasets.labelled import read_text
-from rtseg.errors import UsageError
-from rtseg.model import SIZE_MULTIPLE
+from rtseg.network.model import SIZE_MULTIPLE
 
 LEAN_ENCODER = "tu-mobilenetv4_conv_small.e2400_r224_in1k"
 LOSSES = ("bce_dice", "ce_dice", "weighted_ce_dice")

@@ -2,10 +2,10 @@
 
 from torch import nn
 
-from rtseg.classes import NETWORK_CLASSES, ROLE_OF
-from rtseg.errors import UsageError
-from rtseg.model import SOCCER, load_model
-from rtseg.training.network import build_network, load_network
+from rtseg.core.classes import NETWORK_CLASSES, ROLE_OF
+from rtseg.core.errors import UsageError
+from rtseg.network.model import SOCCER, load_model
+from rtseg.network.modules import build_network, load_network
 from rtseg.training.recipe import IMAGENET, NOTHING, Recipe
 
 _HEAD = "segmentation_head."

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import torch
 
+from rtseg.core.errors import UsageError
 from rtseg.datasets.census import Census
-from rtseg.errors import UsageError
 from rtseg.training.recipe import Recipe
 
 

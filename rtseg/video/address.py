@@ -14,8 +14,8 @@ from importlib import import_module
 import av
 from av.container import InputContainer
 
-from rtseg.errors import UsageError
-from rtseg.names import is_url, without_secrets
+from rtseg.core.errors import UsageError
+from rtseg.core.names import is_url, without_secrets
 
 OPEN_TIMEOUT_S, READ_TIMEOUT_S = 10.0, 5.0
 SEGMENT_TIMEOUT_S = 30.0  # HLS is silent for a whole segment

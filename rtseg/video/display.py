@@ -6,7 +6,7 @@ import av
 import numpy as np
 from av.video.reformatter import Colorspace, VideoReformatter
 
-from rtseg.errors import UsageError
+from rtseg.core.errors import UsageError
 from rtseg.video import hdr
 from rtseg.video.frame import BT601, BT709, BT2020, Planes
 from rtseg.video.source import ColourTags, Source

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import av
 from av.container import InputContainer
 
-from rtseg.errors import RtsegError, UsageError
+from rtseg.core.errors import RtsegError, UsageError
 from rtseg.video.address import Address, Pace
 from rtseg.video.decode import decode
 from rtseg.video.packets import frame_rate, video_stream

@@ -10,8 +10,8 @@ import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
-from rtseg.errors import RtsegError, UsageError
-from rtseg.threads import codec_threads
+from rtseg.core.errors import RtsegError, UsageError
+from rtseg.core.threads import codec_threads
 from rtseg.video import bars, nvidia
 from rtseg.video.decode import MAX_BAD_RUN, decode
 from rtseg.video.display import MIN_SIDE, Display, check_size

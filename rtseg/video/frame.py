@@ -7,7 +7,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from rtseg.jit import kernel
+from rtseg.core.jit import kernel
 
 Planes = tuple[np.ndarray, np.ndarray, np.ndarray]
 

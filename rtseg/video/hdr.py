@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from rtseg.jit import kernel
+from rtseg.core.jit import kernel
 from rtseg.video.frame import BT2020, Planes, rgb_to_yuv, yuv_to_rgb
 
 PQ, HLG = TRANSFERS = 16, 18  # FFmpeg's numbers

@@ -4,7 +4,7 @@ import os
 from fractions import Fraction
 from pathlib import Path
 
-from rtseg.errors import UsageError
+from rtseg.core.errors import UsageError
 from rtseg.video.address import parse_address
 from rtseg.video.file import FileSource
 from rtseg.video.live import LiveSource

@@ -8,8 +8,8 @@ from pathlib import Path
 import av
 from av.video.reformatter import VideoReformatter
 
-from rtseg.errors import RtsegError, UsageError
-from rtseg.names import IMAGE_SUFFIXES, natural_order
+from rtseg.core.errors import RtsegError, UsageError
+from rtseg.core.names import IMAGE_SUFFIXES, natural_order
 from rtseg.video import bars
 from rtseg.video.decode import MAX_BAD_RUN
 from rtseg.video.display import Display

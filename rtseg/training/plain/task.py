@@ -12,14 +12,14 @@ import torch
 from rich.progress import track
 from torch import Tensor, nn
 
-from rtseg.classes import SCENERY
-from rtseg.compose import paint_classes
+from rtseg.core.classes import SCENERY
+from rtseg.core.errors import UsageError
 from rtseg.datasets.census import Census, take_census
 from rtseg.datasets.labelled import UNLABELLED, Labels, Picture, paint_shapes, read_rgb
-from rtseg.errors import UsageError
+from rtseg.detect.leads import leads, weak_patches
 from rtseg.evaluation.pixels import PixelScorer, softmax
-from rtseg.model import fit_input
-from rtseg.objects.leads import leads, weak_patches
+from rtseg.masks.compose import paint_classes
+from rtseg.network.model import fit_input
 from rtseg.training.box_masks import box_instances
 from rtseg.training.plain import losses
 from rtseg.training.plain.crops import Crops

@@ -8,9 +8,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from rtseg.core.errors import UsageError
 from rtseg.datasets import yolo
 from rtseg.datasets.labelled import read_rgb
-from rtseg.errors import UsageError
 from rtseg.training.box_masks import write_box_masks
 from rtseg.training.recipe import DataSet
 from rtseg.training.soccer import repair

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rtseg import heads
+from rtseg.network import heads
+from rtseg.network.modules import ForeignHead
 from rtseg.training.light import degrade, relight
-from rtseg.training.network import ForeignHead
 from rtseg.training.soccer.outliers import paste_outliers
 from rtseg.training.soccer.sample import GROUND, maybe
 from rtseg.training.soccer.task import SoccerTask

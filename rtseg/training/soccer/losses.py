@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from rtseg import heads
-from rtseg.classes import ROLES
+from rtseg.core.classes import ROLES
+from rtseg.network import heads
 from rtseg.training.soccer import targets
 
 _CELLS = (0, 1, 2)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rtseg.classes import NETWORK_CLASSES
+from rtseg.core.classes import NETWORK_CLASSES
 
 
 def bits(*names: str) -> int:

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from rtseg import heads
-from rtseg.classes import FIRST_ROLE_CHANNEL
+from rtseg.core.classes import FIRST_ROLE_CHANNEL
+from rtseg.network import heads
 from rtseg.training.soccer.repair import blobs
 from rtseg.training.soccer.sample import BALL, PERSON, ROLE_SET, TIGHT, Sample, maybe, surely, window
 

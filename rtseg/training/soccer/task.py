@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rtseg.classes import NETWORK_CLASSES
-from rtseg.errors import UsageError
-from rtseg.model import SOCCER
+from rtseg.core.classes import NETWORK_CLASSES
+from rtseg.core.errors import UsageError
+from rtseg.network.model import SOCCER
 from rtseg.training.recipe import Recipe
 from rtseg.training.soccer import losses, targets
 from rtseg.training.soccer.augment import Crops

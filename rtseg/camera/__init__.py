@@ -1,0 +1,1 @@
+"""What the camera does: its motion, and the shots."""

@@ -1,0 +1,1 @@
+"""What one frame shows: people, ball candidates, kits and anomalies."""

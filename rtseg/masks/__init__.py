@@ -1,0 +1,1 @@
+"""Steadies the network's scores over time, and composes the final mask."""

@@ -1,0 +1,100 @@
+"""Builds the final mask at the displayed size. Scores are interpolated, not labels, so edges are smooth."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from rtseg.core.classes import Label
+from rtseg.core.jit import kernel
+from rtseg.core.results import TrackedObject
+from rtseg.detect.blobs import claim_pixels
+
+
+@kernel
+def _spans(cells: int, pixels: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first pixel past each cell's centre (and the end), and each pixel's share of the next cell."""
+    starts = np.full(cells, pixels)
+    shares = np.empty(pixels, np.float32)
+    for pixel in range(pixels - 1, -1, -1):
+        place = min(max((pixel + 0.5) * cells / pixels - 0.5, 0), cells - 1)
+        cell = min(int(place), cells - 2)
+        starts[cell], shares[pixel] = pixel, place - cell
+    for cell in range(cells - 2, -1, -1):
+        starts[cell] = min(starts[cell], starts[cell + 1])
+    return starts, shares
+
+
+@kernel
+def paint_classes(scores: np.ndarray, height: int, width: int) -> np.ndarray:
+    """The best class at each pixel under bilinear interpolation, which only boundaries need."""
+    rows, columns, classes = scores.shape
+    winners = np.zeros((rows, columns), np.uint8)
+    for row, column in np.ndindex(rows, columns):
+        for index in range(1, classes):
+            if scores[row, column, index] > scores[row, column, winners[row, column]]:
+                winners[row, column] = index
+    (tops, downs), (lefts, rights) = _spans(rows, height), _spans(columns, width)
+    mask = np.zeros((height, width), np.uint8)
+    for row in range(rows - 1):
+        column = 0
+        while column < columns - 1:
+            winner, end = winners[row, column], column
+            while end < columns and winners[row, end] == winner and winners[row + 1, end] == winner:
+                end += 1
+            if end - column >= 2:
+                if winner:
+                    for y in range(tops[row], tops[row + 1]):
+                        mask[y, lefts[column] : lefts[end - 1]] = winner
+                column = end - 1
+                continue
+            for y in range(tops[row], tops[row + 1]):
+                for x in range(lefts[column], lefts[column + 1]):
+                    best = -1e9
+                    for index in range(classes):
+                        score = _mix(scores[row, column, index], scores[row, column + 1, index], rights[x])
+                        below = _mix(scores[row + 1, column, index], scores[row + 1, column + 1, index], rights[x])
+                        score = _mix(score, below, downs[y])
+                        if score > best:
+                            best, mask[y, x] = score, index
+            column += 1
+    return mask
+
+
+@kernel
+def _mix(first: Any, second: Any, share: float) -> float:
+    return first + share * (second - first)
+
+
+@kernel
+def paint_people(mask: np.ndarray, outline: np.ndarray, owners: np.ndarray, labels: np.ndarray) -> None:
+    rows, columns = outline.shape
+    (tops, downs), (lefts, rights) = _spans(rows, len(mask)), _spans(columns, mask.shape[1])
+    for row, column in np.ndindex(rows - 1, columns - 1):
+        if owners[row, column] < 0:
+            continue
+        a, b, c, d = (
+            outline[row, column],
+            outline[row, column + 1],
+            outline[row + 1, column],
+            outline[row + 1, column + 1],
+        )
+        if max(a, b, c, d) > 0:
+            label = labels[owners[row, column]]
+            for y in range(tops[row], tops[row + 1]):
+                for x in range(lefts[column], lefts[column + 1]):
+                    if _mix(_mix(a, b, rights[x]), _mix(c, d, rights[x]), downs[y]) > 0:
+                        mask[y, x] = label
+
+
+def compose_mask(
+    size: tuple[int, int], background: np.ndarray, outline: np.ndarray, people: np.ndarray, ball: TrackedObject | None
+) -> np.ndarray:
+    """`people` are tracks. A predicted ball is hidden, so it is not in the mask."""
+    mask = paint_classes(background, size[1], size[0])
+    owners = claim_pixels(np.ascontiguousarray(people["box"]), *outline.shape)
+    paint_people(mask, outline, owners, np.ascontiguousarray(people["label"]))
+    if ball and ball.state == "seen":
+        x, y = ball.centre
+        cv2.ellipse(mask, ((x - 0.5, y - 0.5), (max(ball.w - 1, 1), max(ball.h - 1, 1)), 0), int(Label.BALL), -1)
+    return mask

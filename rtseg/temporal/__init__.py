@@ -1,1 +1,0 @@
-"""What changes from frame to frame: camera motion, cuts and smoothing."""

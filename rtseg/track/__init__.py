@@ -1,0 +1,1 @@
+"""What lasts from frame to frame: people, the ball, teams and roles."""
