@@ -26,7 +26,7 @@ from rtseg.training.soccer.task import SoccerTask
 from rtseg.training.start import with_foreign_head
 from rtseg.training.workspace import choose_device, claim, data_digest
 
-_MAY_CHANGE = ("steps", "foreign_steps", "dataset")
+_MAY_CHANGE = ("steps", "minutes", "foreign_steps", "dataset")
 
 
 def _soccer_tasks(recipe: Recipe, options: Namespace, work: Path) -> list[Task]:

@@ -33,6 +33,7 @@ class Recipe:
     start_from: str = IMAGENET  # or NOTHING, or a model
     input_size: tuple[int, int] = (960, 544)
     steps: int = 2000
+    minutes: float = 0  # above 0, the rate falls and training ends by the clock if the steps take longer
     learning_rate: float = 0.003
     seed: int = 0
 
@@ -59,6 +60,8 @@ class Recipe:
         for name, allowed in (("loss", LOSSES), ("architecture", ("lean", "unetplusplus"))):
             if getattr(self, name) not in allowed:
                 raise UsageError(f"{name} must be one of {', '.join(allowed)}, not {getattr(self, name)!r}")
+        if not self.minutes >= 0:
+            raise UsageError("minutes must be 0 or more")
         if not 0 < self.learning_rate < 1:
             raise UsageError("learning_rate must lie between 0 and 1")
 

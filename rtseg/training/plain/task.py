@@ -21,6 +21,7 @@ from rtseg.evaluation.pixels import PixelScorer, softmax
 from rtseg.masks.compose import paint_classes
 from rtseg.network.model import fit_input
 from rtseg.training.box_masks import box_instances
+from rtseg.training.loop import Task
 from rtseg.training.plain import losses
 from rtseg.training.plain.crops import Crops
 from rtseg.training.recipe import Recipe
@@ -57,7 +58,7 @@ def as_input(image: np.ndarray, input_size: tuple[int, int]) -> np.ndarray:
     return resize(image, fit_input(input_size, (image.shape[1], image.shape[0])))
 
 
-class PlainTask:
+class PlainTask(Task):
     loss_names: tuple[str, ...] = ("cross_entropy", "dice")
 
     def __init__(

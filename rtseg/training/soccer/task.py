@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from rtseg.core.classes import NETWORK_CLASSES
 from rtseg.core.errors import UsageError
 from rtseg.network.model import SOCCER
+from rtseg.training.loop import Task
 from rtseg.training.recipe import Recipe
 from rtseg.training.soccer import losses, targets
 from rtseg.training.soccer.augment import Crops
@@ -19,7 +20,7 @@ BATCH_SHAPES = ((12, 256, 256),) * 3 + ((5, 352, 448),)
 CALIBRATION_SIZE = (512, 384)
 
 
-class SoccerTask:
+class SoccerTask(Task):
     architecture = SOCCER
     classes: tuple[str, ...] = NETWORK_CLASSES
     objects: tuple[str, ...] = ()
