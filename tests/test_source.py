@@ -1,6 +1,7 @@
 from fractions import Fraction
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -50,6 +51,18 @@ def test_rotation_is_applied(degrees):
     path = write_video(Path("phone.mp4"), [np.rot90(COLOURS, -degrees // 90)] * 2, rotation=degrees)
     assert FileSource(path).size == (128, 96)
     assert np.abs(patch_colours(path) - COLOURS[::48, ::64]).max() <= 4
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+def test_tags_that_are_not_utf_8_do_no_harm(name):
+    with av.open(write_video(Path("plain.mkv"), [COLOURS] * 2)) as plain, av.open(name, "w") as tagged:
+        stream = tagged.add_stream_from_template(plain.streams.video[0])
+        tagged.metadata["title"] = stream.metadata["title"] = stream.metadata["handler_name"] = "Munchen"
+        for packet in plain.demux():
+            packet.stream = stream
+            tagged.mux([packet] if packet.size else [])
+    Path(name).write_bytes(Path(name).read_bytes().replace(b"Munchen", "München".encode("latin-1")))
+    assert len(list(FileSource(Path(name)).frames())) == 2
 
 
 def test_wide_pixels_are_made_square():

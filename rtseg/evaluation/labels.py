@@ -10,7 +10,7 @@ import numpy as np
 
 from rtseg.core.classes import Label
 from rtseg.core.errors import UsageError
-from rtseg.video.file import open_file
+from rtseg.video.containers import open_file
 
 # As SoccerNet's gameinfo.ini names them.
 _MOT_ROLES = {

@@ -33,7 +33,7 @@ class AudioTrack:
         self, source: InputContainer, output: OutputContainer, mux: Callable[[av.Packet], None], start: Fraction
     ) -> None:
         stream = source.streams.audio[0]
-        self._mux, self._time_base = mux, stream.time_base or Fraction(1, AAC_RATE)
+        self._mux, self._time_base = mux, Fraction(stream.time_base or Fraction(1, AAC_RATE))
         self._start_pts = round(start / self._time_base)
         self._encoder: av.AudioStream | None = None
         codec = stream.codec_context.codec.canonical_name

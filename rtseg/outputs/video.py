@@ -10,8 +10,8 @@ import numpy as np
 from rtseg.core.threads import codec_threads
 from rtseg.outputs.audio import AudioTrack
 from rtseg.video import nvidia
+from rtseg.video.containers import open_file
 from rtseg.video.display import plane_arrays
-from rtseg.video.file import open_file
 from rtseg.video.frame import Frame
 from rtseg.video.source import Source
 

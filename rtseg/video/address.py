@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from importlib import import_module
 
-import av
 from av.container import InputContainer
 
 from rtseg.core.errors import UsageError
 from rtseg.core.names import is_url, without_secrets
+from rtseg.video.containers import open_input
 
 OPEN_TIMEOUT_S, READ_TIMEOUT_S = 10.0, 5.0
 SEGMENT_TIMEOUT_S = 30.0  # HLS is silent for a whole segment
@@ -55,13 +55,8 @@ class Address:
         if self.target.startswith("srt://"):
             return _relayed(self.target)
         timeouts = OPEN_TIMEOUT_S, READ_TIMEOUT_S if self.pace is Pace.REAL_TIME else SEGMENT_TIMEOUT_S
-        return av.open(
-            self.target,
-            "r",
-            self.format,
-            container_options=_PROBING | self.options,
-            metadata_errors="replace",
-            timeout=None if self.is_input else timeouts,
+        return open_input(
+            self.target, self.format, _PROBING | self.options, timeout=None if self.is_input else timeouts
         )
 
 
@@ -73,7 +68,7 @@ def _relayed(url: str) -> Iterator[InputContainer]:
     command = "ffmpeg", "-nostdin", *reading, "-map", "0", "-c", "copy", "-flush_packets", "1", "-f", "data", "-"
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, bufsize=0) as relay:
         try:
-            with av.open(relay.stdout, "r", "mpegts", container_options=_PROBING) as container:
+            with open_input(relay.stdout, "mpegts", _PROBING) as container:
                 yield container
         finally:
             relay.kill()

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Generator, Iterator
 from contextlib import suppress
+from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -12,7 +13,8 @@ from av.video.reformatter import VideoReformatter
 
 from rtseg.core.errors import RtsegError, UsageError
 from rtseg.core.threads import codec_threads
-from rtseg.video import bars, nvidia
+from rtseg.video import bars
+from rtseg.video.containers import open_file
 from rtseg.video.decode import MAX_BAD_RUN, decode
 from rtseg.video.display import MIN_SIDE, Display, check_size
 from rtseg.video.frame import Frame
@@ -20,29 +22,7 @@ from rtseg.video.packets import frame_rate, spliced, video_packets, video_stream
 from rtseg.video.source import Faults, Source, time_range
 
 BAR_SAMPLES = (0.2, 0.5, 0.8)  # shares of the duration
-
-
-def open_file(path: Path, on_gpu: bool = False) -> InputContainer:
-    # Without the prefix and the option, FFmpeg reads ":" as a protocol and "%d" as a pattern.
-    return av.open(
-        f"file:{path}",
-        container_options={"pattern_type": "none"},
-        metadata_errors="replace",
-        hwaccel=nvidia.decoder() if on_gpu and nvidia.can_decode() else None,
-    )
-
-
-def _lacks_index(path: Path) -> bool:
-    """Whether it is an MP4 or MOV whose boxes run out before the one that lists the frames."""
-    with path.open("rb") as file:
-        kinds: list[bytes] = []
-        while len(header := file.read(16)) == 16 and len(kinds) < 64:
-            kinds.append(header[4:8])
-            length = int.from_bytes(header[8:] if header[:4] == b"\0\0\0\1" else header[:4])
-            if length < 8 or length > path.stat().st_size:
-                break
-            file.seek(length - 16, 1)
-    return kinds[:1] == [b"ftyp"] and b"moov" not in kinds
+_INDEXED_SUFFIXES = (".mp4", ".mov", ".m4v")
 
 
 class FileSource(Source):
@@ -64,9 +44,9 @@ class FileSource(Source):
         except PermissionError:
             raise UsageError(f"{path}: no permission to read it") from None
         except (av.FFmpegError, ValueError):
-            if _lacks_index(path):
-                raise UsageError(f"{path}: ends early, before its index; no frame can be found without that") from None
-            raise UsageError(f"{path}: not a video or picture that can be decoded") from None
+            is_indexed = path.suffix.lower() in _INDEXED_SUFFIXES
+            hint = "; a recording cut off before its index has no frames that can be found" if is_indexed else ""
+            raise UsageError(f"{path}: not a video or picture that can be decoded{hint}") from None
 
     def _probe(self, container: InputContainer) -> None:
         stream = video_stream(container)
@@ -75,7 +55,7 @@ class FileSource(Source):
         self.is_picture = not others and ("image2" in container.format.name or "_pipe" in container.format.name)
         self.has_sound = any(sound.codec_context for sound in container.streams.audio[:1])
         self.rate = frame_rate(stream)
-        self.time_base = stream.time_base or 1 / self.rate
+        self.time_base = Fraction(stream.time_base or 1 / self.rate)
         self.origin = (first.pts or 0) * self.time_base
         length = stream.duration * self.time_base if stream.duration else (container.duration or 0) / av.time_base
         self.duration_s = float(length) or None

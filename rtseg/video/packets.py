@@ -25,7 +25,8 @@ def video_stream(container: InputContainer) -> av.VideoStream:
 
 def frame_rate(stream: av.VideoStream) -> Fraction:
     """A variable-rate stream often states its clock's rate, of 1000 or more, as the frame rate."""
-    return next((rate for rate in (stream.guessed_rate, stream.average_rate) if rate and rate < 1000), DEFAULT_RATE)
+    rates = stream.guessed_rate, stream.average_rate
+    return next((Fraction(rate) for rate in rates if rate and rate < 1000), DEFAULT_RATE)
 
 
 def spliced(packets: Iterator[av.Packet], container: InputContainer) -> Iterator[av.Packet]:

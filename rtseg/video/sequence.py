@@ -11,9 +11,9 @@ from av.video.reformatter import VideoReformatter
 from rtseg.core.errors import RtsegError, UsageError
 from rtseg.core.names import IMAGE_SUFFIXES, natural_order
 from rtseg.video import bars
+from rtseg.video.containers import open_file
 from rtseg.video.decode import MAX_BAD_RUN
 from rtseg.video.display import Display
-from rtseg.video.file import open_file
 from rtseg.video.frame import Frame
 from rtseg.video.source import DEFAULT_RATE, Faults, Source, time_range
 
