@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -25,7 +26,9 @@ from safetensors.torch import save_file
 
 from rtseg.backends.cuda import load_network
 from rtseg.backends.device_steps import DeviceSteps, as_outputs
+from rtseg.datasets.folder import open_dataset
 from rtseg.training.plain import losses
+from rtseg.training.plain.task import PlainTask, with_outlines
 from rtseg.training.recipe import read_recipe
 
 RECIPE = 'dataset = "set"\ninput_size = [160, 128]\ncrop = [96, 96]\nbatch = 4\nlearning_rate = 0.01\n'
@@ -100,13 +103,38 @@ def test_a_bare_folder_trains_the_full_network_on_any_encoder(cli, monkeypatch):
 
 
 def test_boxes_become_model_labelled_masks():
-    from rtseg.datasets.folder import open_dataset
-    from rtseg.training.plain.task import with_outlines
-
     exports.yolo("set", as_boxes=True)
     (picture,), census = with_outlines(open_dataset(Path("set")).pictures[:1], 3, Path("masks"))
     assert not census.bare_boxes.any()
     assert (picture.read()[1].mask == np.array([2, 0, 1])[scenes()[0][1]]).mean() > 0.97
+
+
+@pytest.mark.slow
+def test_label_follows_edited_labels_and_keeps_a_retouched_mask(cli):
+    for part in ("train", "val"):
+        save(f"set/images/{part}/a.png", scenes()[0][0])
+        save(f"set/labels/{part}/a.txt", "")
+    for _, x0, y0, x1, y1 in scenes()[0][2]:
+        save("set/labels/train/a.txt", f"0 {(x0 + x1) / 320} {(y0 + y1) / 256} {30 / 160} {36 / 128}")
+        assert cli("label", "set", "-o", "masks")[0] == 0
+        mask = cv2.imread("masks/train/a.png", cv2.IMREAD_UNCHANGED)
+        assert mask.sum() == mask[y0:y1, x0:x1].sum() > 0.9 * 30 * 36
+    assert not cv2.imread("masks/val/a.png", cv2.IMREAD_UNCHANGED).any()
+    save("masks/train/a.png", 2 * mask)
+    status, _, err = cli("label", "set", "-o", "masks")
+    assert (status, "retouched" in err, cv2.imread("masks/train/a.png", cv2.IMREAD_UNCHANGED).max()) == (2, True, 2)
+    assert cli("label", "set", "-o", "masks", "--overwrite")[0] == 0
+    assert np.array_equal(cv2.imread("masks/train/a.png", cv2.IMREAD_UNCHANGED), mask)
+
+
+@pytest.mark.parametrize("tool", ["cvat", "yolo", "coco"])
+def test_a_task_gives_the_same_batch_once_pickled_for_a_spawned_worker(tool):
+    getattr(exports, tool)("set")
+    Path("r.toml").write_text(RECIPE)
+    dataset = open_dataset(Path("set"))
+    pictures, census = with_outlines(dataset.pictures, 3, Path("masks"))
+    task = PlainTask(read_recipe(Path("r.toml")), dataset.classes, pictures, census, ["train"] * len(pictures))
+    torch.testing.assert_close(pickle.loads(pickle.dumps(task)).batch(3), task.batch(3))
 
 
 def test_crossval_resumes_and_a_seed_repeats(cli):

@@ -174,9 +174,9 @@ def build_parser() -> argparse.ArgumentParser:
     add("--seeds", type=seeds, default="0", metavar="N,...", help="default: 0")
     add("--seed-folds", type=int, metavar="N", help="run the seeds after the first on only this many folds")
 
-    add = _add_command(commands, "label", "turn YOLO boxes into model-labelled masks with SAM 2.1")
+    add = _add_command(commands, "label", "turn YOLO boxes into model-labelled masks with SAM 2.1", ["--overwrite"])
     add("folder", type=Path, metavar="DIR", help="a folder with images/ and labels/")
-    add("-o", "--output", type=Path, required=True, metavar="DIR", help="for the masks; those already there are kept")
+    add("-o", "--output", type=Path, required=True, metavar="DIR", help="for the masks; a rerun brings them up to date")
     return parser
 
 

@@ -1,6 +1,5 @@
 """Counts what each picture holds, and finds the pictures that repeat."""
 
-import hashlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from PIL import Image
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from rtseg.datasets.labelled import Labels, Picture, Shape, class_areas
+from rtseg.datasets.labelled import Labels, Picture, Shape, class_areas, file_digest
 
 NEAR_DISTANCE = 4  # bits of the 64 in a pHash
 MIN_INSTANCE_SHARE = 1e-5  # of the picture; a smaller patch of a mask is a slip of the brush
@@ -64,7 +63,7 @@ def _count(classes: int, picture: Picture) -> tuple[np.ndarray, np.ndarray, int,
     areas, boxes = class_areas(labels.mask, classes), [shape for shape in labels.shapes or () if shape.is_box]
     for shape in boxes:
         areas[shape.class_index] += round(np.prod(shape.box[2:] - shape.box[:2]))
-    digest = hashlib.md5(picture.path.read_bytes(), usedforsecurity=False).hexdigest()
+    digest = file_digest(picture.path)
     look = int(str(imagehash.phash(Image.fromarray(image))), 16)
     return instances, areas, labels.mask.size, len(boxes), digest, look
 

@@ -1,5 +1,6 @@
 """What every reader gives, whatever the format."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -75,6 +76,10 @@ def files_under(folder: Path) -> list[Path]:
     return found
 
 
+def file_digest(path: Path) -> str:
+    return hashlib.md5(path.read_bytes(), usedforsecurity=False).hexdigest()
+
+
 def read_rgb(path: Path) -> np.ndarray:
     """Turned as its EXIF says, which is how labelling tools show it."""
     packed = np.fromfile(path, np.uint8) if path.is_file() else np.empty(0)
@@ -93,9 +98,9 @@ def read_text(path: Path) -> str:
         raise UsageError(f"{path}: not UTF-8 text; save it again as UTF-8") from None
 
 
-def area_of(box: np.ndarray) -> tuple[slice, slice]:
+def area_of(box: np.ndarray, margin: float = 0) -> tuple[slice, slice]:
     """The rows and columns of a box, cut off at the picture's top and left."""
-    x0, y0, x1, y1 = (max(0, round(float(edge))) for edge in box[:4])
+    x0, y0, x1, y1 = (max(0, round(float(edge))) for edge in box[:4] + margin * np.array([-1, -1, 1, 1]))
     return slice(y0, y1), slice(x0, x1)
 
 

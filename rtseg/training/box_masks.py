@@ -1,5 +1,7 @@
 """Turns boxes into model-labelled instance masks with SAM 2.1."""
 
+import hashlib
+import shutil
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -10,8 +12,10 @@ import numpy as np
 import torch
 from rich.progress import track
 
+from rtseg.core.errors import UsageError
+from rtseg.core.files import replacing
 from rtseg.datasets import yolo
-from rtseg.datasets.labelled import Shape, read_rgb
+from rtseg.datasets.labelled import Shape, file_digest, read_rgb
 
 TEACHER = "facebook/sam2.1-hiera-tiny"
 # A distant player is a few cells of SAM's mask grid. So each box is enlarged into a tile of its
@@ -72,27 +76,43 @@ def _masks(teacher: Teacher, image: np.ndarray, boxes: np.ndarray) -> Iterator[n
         yield mask
 
 
-def box_instances(image: np.ndarray, shapes: list[Shape], cached: Path) -> np.ndarray:
-    """(height, width): n where the pixel belongs to the nth shape, counted from 1, and 0 elsewhere."""
-    if cached.exists():
-        return np.asarray(cv2.imdecode(np.fromfile(cached, np.uint8), cv2.IMREAD_UNCHANGED))
+def _cached_instances(image: np.ndarray, shapes: list[Shape], cache: Path) -> Path:
+    """A 16-bit PNG, named by all that it depends on, so that an edited picture or label never meets an old one."""
+    boxes = np.array([shape.box for shape in shapes], np.float64)
+    digest = hashlib.sha256(repr((TEACHER, image.shape, boxes.tolist())).encode() + image.tobytes()).hexdigest()
+    if (path := cache / f"{digest[:20]}.png").exists():
+        return path
     instances = np.zeros(image.shape[:2], np.uint16)
     far_to_near = sorted(range(len(shapes)), key=lambda row: shapes[row].box[3])
     for first in range(0, len(shapes), TILES_PER_SHEET):
         rows = far_to_near[first : first + TILES_PER_SHEET]
-        boxes = np.array([shapes[row].box for row in rows])
-        for row, mask in zip(rows, _masks(_teacher(), image, boxes), strict=True):
+        for row, mask in zip(rows, _masks(_teacher(), image, boxes[rows]), strict=True):
             instances[mask] = row + 1
-    cached.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = cached.with_suffix(".part")
-    unfinished.write_bytes(cv2.imencode(".png", instances)[1].tobytes())
-    unfinished.replace(cached)
-    return instances
+    cache.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as unfinished:
+        unfinished.write_bytes(cv2.imencode(".png", instances)[1].tobytes())
+    return path
 
 
-def write_box_masks(folder: Path, output: Path) -> None:
-    """Write `output/NAME.png` for each picture that has none yet, so that an interrupted run resumes."""
-    missing = [p for p in yolo.list_images(folder) if not (output / f"{p.stem}.png").exists()]
-    for path in track(missing, "Masks from boxes", disable=not missing):
-        image = read_rgb(path)
-        box_instances(image, yolo.read_shapes(yolo.label_path(path), *image.shape[1::-1]), output / f"{path.stem}.png")
+def box_instances(image: np.ndarray, shapes: list[Shape], cache: Path) -> np.ndarray:
+    """(height, width): n where the pixel belongs to the nth shape, counted from 1, and 0 elsewhere.
+
+    `cache` is a folder, which any number of datasets may share.
+    """
+    packed = np.fromfile(_cached_instances(image, shapes, cache), np.uint8)
+    return np.asarray(cv2.imdecode(packed, cv2.IMREAD_UNCHANGED))
+
+
+def write_box_masks(folder: Path, output: Path, overwrite: bool = False) -> None:
+    """Bring `output/NAME.png` up to date for each picture. Only `overwrite` replaces one that somebody retouched."""
+    cache, images = output / ".cache", yolo.list_images(folder)
+    ours = {file_digest(path) for path in cache.glob("*.png")}
+    for path in track(images, "Masks from boxes"):
+        image, target = read_rgb(path), (output / path.relative_to(folder / "images")).with_suffix(".png")
+        made = _cached_instances(image, yolo.read_shapes(yolo.label_path(path), *image.shape[1::-1]), cache)
+        ours.add(file_digest(made))
+        if target.exists() and file_digest(target) not in ours and not overwrite:
+            raise UsageError(f"{target}: was retouched, or made from other labels; add --overwrite to replace")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(target) as unfinished:
+            shutil.copyfile(made, unfinished)

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from rtseg.core.errors import UsageError
+from rtseg.core.files import replacing
 from rtseg.datasets.labelled import Dataset
 from rtseg.datasets.split import search_folds
 from rtseg.training.loop import fit
@@ -61,9 +62,8 @@ class Study:
             roles = np.where(self.folds == trial.fold, "val", "train").tolist()
             task = PlainTask(recipe, self._classes, self._pictures, self._census, roles)
             scorer = task.score(fit(recipe, task, checkpoint, device, on_step), in_full=True)
-            unfinished = result.with_suffix(".part")
-            unfinished.write_text(json.dumps(scorer.table(), indent=1))
-            unfinished.replace(result)
+            with replacing(result) as unfinished:
+                unfinished.write_text(json.dumps(scorer.table(), indent=1))
             checkpoint.unlink()
         return json.loads(result.read_bytes())
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -29,8 +28,14 @@ class Crops:
         self._objects = [index for index in objects if index in self._holders]
         sizes = areas.sum(0)[self._objects]
         self._close_shares, self._paste_shares = sizes / sizes.sum(), sizes**-0.5 / (sizes**-0.5).sum()
-        room = int(CACHE_BYTES / (7 * math.prod(recipe.input_size)))
-        self._load = lru_cache(room)(self._read)
+        self._room = CACHE_BYTES // (7 * math.prod(recipe.input_size))  # RGB, and labels twice as fine
+        self._held: dict[int, Crop] = {}
+
+    def _load(self, row: int) -> Crop:
+        loaded = self._held.get(row) or self._read(row)
+        if len(self._held) < self._room:
+            self._held[row] = loaded
+        return loaded
 
     def _read(self, row: int) -> Crop:
         """At the model's scale."""

@@ -1,6 +1,5 @@
 """What the loop needs to train a plain network."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,6 +11,7 @@ import torch
 from rich.progress import track
 from torch import Tensor, nn
 
+from rtseg.core.class_names import plain_name
 from rtseg.core.classes import SCENERY
 from rtseg.core.errors import UsageError
 from rtseg.datasets.census import Census, take_census
@@ -36,8 +36,7 @@ def _outlined(picture: Picture, cache: Path, size: tuple[int, int]) -> Labels:
     labels = picture.labels_at(size)
     shapes = labels.shapes or []
     boxes = [shape for shape in shapes if shape.is_box]
-    key = hashlib.sha256(picture.path.read_bytes() + np.array([shape.box for shape in boxes]).tobytes()).hexdigest()
-    instances = box_instances(read_rgb(picture.path), boxes, cache / f"{key[:20]}.png")
+    instances = box_instances(read_rgb(picture.path), boxes, cache)
     covered = np.flatnonzero(instances)
     masks = [replace(shape, pixels=covered[instances.flat[covered] == n]) for n, shape in enumerate(boxes, 1)]
     return paint_shapes([shape for shape in shapes if not shape.is_box] + masks, size, labels.rest)
@@ -78,12 +77,16 @@ class PlainTask(Task):
         if (areas.sum(0) > 0).sum() < 2:
             raise UsageError("the training pictures must show at least two classes")
         is_small = (instances > 0) & (areas.sum(0) < MAX_OBJECT_SHARE * census.pixels.mean() * instances)
-        objects = [index for index in np.flatnonzero(is_small).tolist() if classes[index].lower() not in SCENERY]
+        objects = [index for index in np.flatnonzero(is_small).tolist() if plain_name(classes[index]) not in SCENERY]
         self.objects = tuple(classes[index] for index in objects)
         self._crops = Crops(recipe, self._train, areas, objects)
         self._weights = losses.class_weights(recipe.loss, areas.sum(0))
         # The lean network's logits are judged at twice their size, so that edges fall between cells.
         self._label_step = 2 if recipe.architecture == "lean" else 1
+
+    def __getstate__(self) -> dict[str, object]:
+        """A loader's worker only cuts crops, and must not need the GPU that the weights may be on."""
+        return vars(self) | {"_weights": self._weights.cpu()}
 
     def prepare(self, network: nn.Module, is_new: bool) -> None:
         self._weights = self._weights.to(next(network.parameters()).device)
