@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import cv2
@@ -7,8 +8,10 @@ import pytest
 from exports import save
 from helpers import SAMPLE, decode, sample_pictures
 
+import rtseg
 from rtseg import Label
 from rtseg.evaluation.pixels import PixelScorer, softmax
+from rtseg.network.model import load_model
 
 TRUTH = json.loads(SAMPLE.with_suffix(".json").read_text())
 
@@ -86,6 +89,16 @@ def test_eval_scores_a_motchallenge_folder_of_frames(cli):
     assert cli("eval", "seq", "--report", "r.json")[0] == 0
     scores = json.loads(Path("r.json").read_text())["sets"]["seq"]["seq"]
     assert scores["idf1"] > 80 and scores["hota"] > 55
+
+
+@pytest.mark.parametrize("name", ["Ball", "football", "Soccer Ball"])
+def test_a_user_s_class_is_the_ball_however_it_is_spelled(name):
+    """The model's class for a team stands in, because the sample shows many of them and only one may be the ball."""
+    shutil.copytree(load_model("supercup").folder, "mine")
+    text = Path("mine/model.json").read_text()
+    Path("mine/model.json").write_text(text.replace('"ball"', '"spare"').replace('"team_a"', json.dumps(name)))
+    *_, result = rtseg.segment(SAMPLE, model="mine", duration_s=0.2)
+    assert [found for found in result.objects if found.class_name == name] == [result.ball]
 
 
 def test_a_class_that_ranks_well_and_loses_the_argmax_is_flagged():

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from rtseg.core.class_names import is_ball
 from rtseg.core.classes import Label
 from rtseg.video.frame import Frame
 
@@ -63,7 +64,7 @@ class Result:
 
     @property
     def ball(self) -> TrackedObject | None:
-        return next((found for found in self.objects if found.class_name == "ball"), None)
+        return next((found for found in self.objects if is_ball(found.class_name)), None)
 
     def rgb(self) -> np.ndarray:
         """The frame itself, as (height, width, 3) uint8."""

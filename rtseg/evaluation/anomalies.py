@@ -10,11 +10,11 @@ import numpy as np
 from numpy.random import Generator
 
 from rtseg.backends.choice import Engines
+from rtseg.core.class_names import ground_index, is_person
 from rtseg.core.errors import UsageError
 from rtseg.core.results import Result
 from rtseg.datasets.labelled import area_of, read_rgb
 from rtseg.detect.sml import sml_steps, top_logits
-from rtseg.evaluation.classes import is_person
 from rtseg.evaluation.foreign import blend_in, draw_foreign
 from rtseg.evaluation.metrics.masks import ranking_scores
 from rtseg.evaluation.pixels import softmax
@@ -40,8 +40,8 @@ def _images(videos: Sequence[Path], pictures: Sequence[Path]) -> Iterator[np.nda
 
 def free_grass(clean: Result) -> np.ndarray:
     """(n, 2) points on the ground, clear of everybody."""
-    grounds = [index for index, name in clean.classes.items() if name in ("ground", "background")] or [0]
-    is_clear = cv2.erode((clean.mask[::8, ::8] == grounds[0]).view(np.uint8), np.ones((9, 9), np.uint8), borderValue=0)
+    is_ground = clean.mask[::8, ::8] == ground_index(clean.classes.values())
+    is_clear = cv2.erode(is_ground.view(np.uint8), np.ones((9, 9), np.uint8), borderValue=0)
     return np.argwhere(is_clear)[:, ::-1] * 8.0
 
 

@@ -1,25 +1,9 @@
 """Pairs a model's classes with a dataset's, by name."""
 
-import re
 from collections.abc import Iterable, Sequence
 
-from rtseg.core.classes import ROLE_OF
+from rtseg.core.class_names import is_person, plain_name
 from rtseg.datasets.labelled import BACKGROUND
-
-_SAME = {"football": "ball", "soccer_ball": "ball", "sports_ball": "ball", "keeper": "goalkeeper", "field": "ground"}
-_SAME |= {"pitch": "ground", "crowd": "audience", "stands": "audience", "goal": "goal_bar", "players": "player"}
-_PEOPLE = {"referee", "player", "goalkeeper", "person", *ROLE_OF}
-
-
-def plain_name(name: str, as_role: bool = False) -> str:
-    """With `as_role`, teams are merged: which is A cannot be known from one picture."""
-    name = re.sub(r"[\s-]+", "_", name.strip().lower())
-    name = _SAME.get(name, name)
-    return ROLE_OF.get(name, name) if as_role else name
-
-
-def is_person(name: str) -> bool:
-    return plain_name(name) in _PEOPLE
 
 
 def nearest_class(name: str, scored: Sequence[str]) -> int:

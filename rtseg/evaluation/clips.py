@@ -5,9 +5,10 @@ from importlib import import_module
 import cv2
 import numpy as np
 
+from rtseg.core.class_names import is_person, plain_name
 from rtseg.core.classes import KEEPERS, SCENERY, TEAMS, Label
 from rtseg.core.results import Result, TrackedObject
-from rtseg.evaluation.classes import is_person, nearest_class, plain_name
+from rtseg.evaluation.classes import nearest_class
 from rtseg.evaluation.labels import FrameObjects, LabelledClip
 from rtseg.evaluation.metrics.masks import confusion, iou
 from rtseg.evaluation.metrics.objects import match_boxes, tally_ball, tally_boxes, tally_teams

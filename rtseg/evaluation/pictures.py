@@ -6,13 +6,14 @@ import cv2
 import numpy as np
 
 from rtseg.backends.choice import Engines
+from rtseg.core.class_names import is_ball, is_person, plain_name
 from rtseg.core.classes import ROLE_OF, SCENERY
 from rtseg.core.errors import UsageError
 from rtseg.core.results import Result
 from rtseg.core.threads import run_ahead
 from rtseg.datasets.census import instances_of
 from rtseg.datasets.labelled import UNLABELLED, Dataset, Labels, Picture
-from rtseg.evaluation.classes import is_person, nearest_class, plain_name
+from rtseg.evaluation.classes import nearest_class
 from rtseg.evaluation.metrics.objects import tally_ball, tally_boxes
 from rtseg.evaluation.objects import Boxes, ObjectScorer
 from rtseg.evaluation.pixels import PixelScorer, softmax
@@ -52,7 +53,7 @@ class PictureScorer:
         self._things = {index: scored[index] for index in sorted(things) if scored[index] not in SCENERY}
         self.pixels, self._objects = PixelScorer(tuple(scored)), ObjectScorer(self._things)
         self._people = [index for index, name in self._things.items() if is_person(name)]
-        self._balls = [index for index, name in self._things.items() if name == "ball"]
+        self._balls = [index for index, name in self._things.items() if is_ball(name)]
         self.scores = Scores()
 
     def add_pixels(self, result: Result, mask: np.ndarray) -> tuple[float, tuple[np.ndarray, np.ndarray]]:

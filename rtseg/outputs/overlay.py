@@ -8,6 +8,7 @@ from enum import StrEnum
 import cv2
 import numpy as np
 
+from rtseg.core.class_names import is_ball
 from rtseg.core.results import Colour, Result, TrackedObject
 from rtseg.outputs.canvas import Canvas, pill_coverage, text_coverage
 from rtseg.outputs.palette import BLACK, WHITE, Palette
@@ -79,13 +80,13 @@ class Overlay:
             layer = Layer.BACKGROUND if name in BACKGROUND_OPACITY else Layer.PEOPLE
             tints[index] = (
                 colours[index],
-                BACKGROUND_OPACITY.get(name, PEOPLE_OPACITY) * (layer in layers and name != "ball"),
+                BACKGROUND_OPACITY.get(name, PEOPLE_OPACITY) * (layer in layers and not is_ball(name)),
             )
         canvas = Canvas(result.picture, result.mask, tints)
         if Layer.HEAT_MAP in layers and result.anomaly_scores is not None:
             levels = (8 * result.anomaly_scores).clip(0, len(_HEAT) - 1).astype(np.uint8)
             canvas = Canvas(canvas.frame, cv2.resize(levels, result.picture.size), _HEAT)
-        people = [found for found in result.objects if found.class_name != "ball"]
+        people = [found for found in result.objects if not is_ball(found.class_name)]
         for person in people if Layer.PEOPLE in layers else ():
             self._outline(canvas, result.mask, person, colours[person.label])
         for person in people if Layer.NUMBERS in layers else ():

@@ -5,6 +5,7 @@ import numpy as np
 
 from rtseg.backends.engine import MAX_LEAD, Outputs, Shapes
 from rtseg.camera.motion import Motion
+from rtseg.core.class_names import is_ball
 from rtseg.core.jit import kernel
 from rtseg.core.results import Team
 from rtseg.core.stopwatch import Stopwatch
@@ -46,8 +47,8 @@ class PlainAnalyser:
                     self._tracker.confirm(track)
             tracks = [t for t in self._tracker.tracks if t.number and t.unseen_s <= min(COAST_S, t.seen_s / 2)]
             tracks = [t for t in tracks if (t.centre > 0).all() and (t.centre < self._shapes.input_size).all()]
-            balls = sorted((t for t in tracks if self._classes[t.kind] == "ball"), key=lambda t: t.unseen_s)
-            tracks = [t for t in tracks if self._classes[t.kind] != "ball"] + balls[:1]
+            balls = sorted((t for t in tracks if is_ball(self._classes[t.kind])), key=lambda t: t.unseen_s)
+            tracks = [t for t in tracks if not is_ball(self._classes[t.kind])] + balls[:1]
             objects = [
                 to_object(self._shapes, t.number, t.kind, t.box.tolist(), t.score, t.unseen_s, self._classes[t.kind])
                 for t in tracks
@@ -64,9 +65,9 @@ class PlainAnalyser:
         stride = self._shapes.input_size[1] // ahead.shape[1]
         rows = [np.empty((0, 6))]
         for index, lead in zip(self._objects, ahead, strict=True):
-            is_ball = self._classes[index] == "ball"
-            blobs = find_blobs(lead, max(1, (MIN_BALL if is_ball else MIN_PATCH) // stride**2))
-            blobs = blobs[np.argsort(-blobs[:, 5] * blobs[:, 4] ** 0.1)[: 1 if is_ball else MAX_PATCHES]]
+            are_balls = is_ball(self._classes[index])
+            blobs = find_blobs(lead, max(1, (MIN_BALL if are_balls else MIN_PATCH) // stride**2))
+            blobs = blobs[np.argsort(-blobs[:, 5] * blobs[:, 4] ** 0.1)[: 1 if are_balls else MAX_PATCHES]]
             rows.append(np.c_[blobs[:, :4] * stride, np.full(len(blobs), index), blobs[:, 5]])
         return np.vstack(rows)
 

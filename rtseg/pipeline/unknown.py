@@ -5,6 +5,7 @@ import numpy as np
 
 from rtseg.backends.engine import Outputs, Shapes
 from rtseg.camera.motion import Motion
+from rtseg.core.class_names import ground_index
 from rtseg.core.classes import Label
 from rtseg.core.results import TrackedObject
 from rtseg.detect.anomalies import OUTLINE_SCORE, find_regions, may_be_graphic
@@ -31,9 +32,7 @@ class UnknownAnalyser:
         self._statistics = None if model.has_foreign_head else model.statistics_for(precision)
         self._shapes, self._sensitivity = shapes, sensitivity
         self._label = index if model.is_plain else Label.UNKNOWN
-        self._ground = next(
-            (model.classes.index(name) for name in ("ground", "background") if name in model.classes), 0
-        )
+        self._ground = ground_index(model.classes)
         self._persistence_s = 0 if is_still else PERSISTENCE_S
         self._tracker = PatchTracker(MEMORY_S, FIRST_ID)
         self._ages_s: dict[int, float] = {}  # of the other objects, by track

@@ -2,7 +2,8 @@
 
 from torch import nn
 
-from rtseg.core.classes import NETWORK_CLASSES, ROLE_OF
+from rtseg.core.class_names import plain_name
+from rtseg.core.classes import NETWORK_CLASSES
 from rtseg.core.errors import UsageError
 from rtseg.network.model import SOCCER, load_model
 from rtseg.network.modules import build_network, load_network
@@ -23,14 +24,14 @@ def starting_network(recipe: Recipe, architecture: str, classes: tuple[str, ...]
     network = build_network(
         architecture, recipe.encoder, len(classes), **{} if model.has_foreign_head else model.options
     )
-    learned = load_network(model).state_dict()
+    learned, known = load_network(model).state_dict(), [plain_name(name) for name in model.classes]
     for name, tensor in network.state_dict().items():
         if not name.startswith(_HEAD):
             tensor.copy_(learned[name])
             continue
         for row, title in enumerate(classes):
-            for known in {title.lower(), ROLE_OF.get(title.lower()), title} & set(model.classes):
-                tensor[row] = learned[name][model.classes.index(known)]
+            if meanings := [meaning for meaning in (plain_name(title), plain_name(title, True)) if meaning in known]:
+                tensor[row] = learned[name][known.index(meanings[0])]
     return network
 
 
