@@ -48,11 +48,12 @@ def main(path):
     (clip,), model = read_clips(path), load_model("soccer")
     source = FileSource(clip.video)
     size = model.input_size_for(source.size)
-    engine, camera = open_engine(model, Shapes(source.size, size, source.luma_shares), "auto", "auto"), Camera(size)
+    shapes = Shapes(size, frame_size=source.size, luma_shares=source.luma_shares)
+    engine, camera = open_engine(model, shapes, "auto", "auto"), Camera(size)
     frames = []
     for frame in source.frames():
         outputs = engine.infer(frame)
-        ground = outputs.background[..., Label.GROUND] == 0
+        ground = outputs["background"][..., Label.GROUND] == 0
         frames.append((find_people(outputs, ground, model.priors), camera.update(frame)))
     truth = [(f.ids[f.labels != Label.BALL], f.boxes[f.labels != Label.BALL]) for f in clip.frames.values()]
     rate, scale = float(source.rate), np.tile(np.divide(source.size, size), 2)

@@ -27,11 +27,10 @@ def network_fps(backend, precision):
     from rtseg.backends.choice import open_engine
     from rtseg.backends.engine import Shapes
     from rtseg.network.model import load_model
-    from rtseg.video.frame import BT709
 
     model = load_model("soccer")
     width, height = model.input_size_for(FULL_HD)
-    network = open_engine(model, Shapes(FULL_HD, (width, height), BT709), backend, precision).new_network()
+    network = open_engine(model, Shapes((width, height)), backend, precision).new_network()
     frames = torch.randint(0, 256, (1, height, width, 3), dtype=torch.uint8, device="cuda")
     graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
     torch.cuda.synchronize()

@@ -8,10 +8,10 @@ import numpy as np
 from helpers import SAMPLE
 
 from rtseg.backends.engine import Shapes
-from rtseg.network.heads import BOX_CHANNELS, OBJECTNESS
+from rtseg.network.heads import BOX_CHANNELS, BOX_HEADS, OBJECTNESS
 from rtseg.video.frame import BT601, Frame
 
-SHAPES = Shapes((1280, 720), (960, 544), BT601)
+SHAPES = Shapes((960, 544), frame_size=(1280, 720), luma_shares=BT601)
 LEAST_AGREEMENT = {"fp32": 0.999, "fp16": 0.999, "bf16": 0.998, "int8": 0.99}
 
 
@@ -25,17 +25,32 @@ def sample_frames():
     return frames
 
 
+def through_torch_on_the_cpu(model, shapes, inputs, network=None):
+    """The GPU backends' steps, on a frame's planes or on one batch of pictures."""
+    import torch
+
+    from rtseg.backends.cuda import load_network
+    from rtseg.backends.device_steps import DeviceSteps, as_outputs
+
+    network = network or load_network(model, "fp32", torch.device("cpu"), model.heads_for(shapes.maps))
+    steps = DeviceSteps(network, model.maps(shapes.maps), shapes, torch.device("cpu"))
+    assert steps.input_shapes == [values.shape for values in inputs]
+    with torch.no_grad():
+        return as_outputs(steps([torch.from_numpy(values) for values in inputs]))
+
+
 def assert_agrees(found, expected, precision):
     least = LEAST_AGREEMENT[precision]
-    assert np.abs(found.picture.astype(int) - expected.picture).max() <= 4
-    assert (found.background.argmax(2) == expected.background.argmax(2)).mean() >= least
-    ours, theirs = found.people > 0, expected.people > 0
+    assert np.abs(found["picture"].astype(int) - expected["picture"]).max() <= 4
+    assert (found["background"].argmax(2) == expected["background"].argmax(2)).mean() >= least
+    ours, theirs = found["people"] > 0, expected["people"] > 0
     assert theirs.sum() > 1000
     assert (ours & theirs).sum() / (ours | theirs).sum() > (0.9 if precision == "int8" else 0.97)
     peaks = [
-        np.unravel_index(outputs.ball_centres.argmax(), outputs.ball_centres.shape) for outputs in (found, expected)
+        np.unravel_index(outputs["ball_centres"].argmax(), outputs["ball_centres"].shape)
+        for outputs in (found, expected)
     ]
     assert np.abs(np.subtract(*peaks)).max() <= 1
-    for scales in zip(found.boxes, expected.boxes, strict=True):
-        ours, theirs = (1 / (1 + np.exp(-scale[..., OBJECTNESS::BOX_CHANNELS])) for scale in scales)
+    for head in set(BOX_HEADS) & set(expected):
+        ours, theirs = (1 / (1 + np.exp(-each[head][..., OBJECTNESS::BOX_CHANNELS])) for each in (found, expected))
         assert np.abs(ours - theirs).max() < (0.35 if precision == "int8" else 0.1)

@@ -1,16 +1,15 @@
 """One contract for every backend present. It needs neither PyAV nor OpenVINO, so it runs on a bare GPU machine."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import astuple
 from importlib.util import find_spec
 
 import numpy as np
 import pytest
-from contract import SHAPES, assert_agrees, sample_frames
+from contract import SHAPES, assert_agrees, sample_frames, through_torch_on_the_cpu
 
 from rtseg.backends import choice
-from rtseg.backends.engine import MAX_LEAD
 from rtseg.core.errors import UsageError
+from rtseg.network.heads import MAX_LEAD
 from rtseg.network.model import load_model
 
 MODEL = load_model("soccer")
@@ -21,21 +20,10 @@ ENGINES = [("openvino", precision) for precision in ("fp32", "bf16", "fp16", "in
 ]
 
 
-def through_torch_on_the_cpu(frame):
-    import torch
-
-    from rtseg.backends.cuda import load_network
-    from rtseg.backends.device_steps import DeviceSteps, as_outputs
-
-    steps = DeviceSteps(load_network(MODEL, "fp32", torch.device("cpu")), SHAPES, torch.device("cpu"))
-    with torch.no_grad():
-        return as_outputs(steps([torch.from_numpy(plane) for plane in frame.planes]))
-
-
 @pytest.fixture(scope="module")
 def reference():
     if not find_spec("openvino"):
-        return through_torch_on_the_cpu(sample_frames()[0])
+        return through_torch_on_the_cpu(MODEL, SHAPES, sample_frames()[0].planes)[0]
     return choice.open_engine(MODEL, SHAPES, "openvino", "fp32").infer(sample_frames()[0])
 
 
@@ -47,22 +35,25 @@ def test_the_engine_contract(reference, backend, precision):
     assert (engine.backend, engine.precision) == (backend, precision)
     alone = [engine.infer(frame) for frame in sample_frames()]
     first = alone[0]
-    assert first.picture.shape == (544, 960, 3)
-    assert (first.background.shape, first.people.shape, first.ball.shape) == ((136, 240, 4), (272, 480), (272, 480))
-    assert [scale.shape for scale in first.boxes] == [(68, 120, 16), (34, 60, 16), (17, 30, 16)]
-    assert (first.background.max(2) == 0).all()
-    assert first.background.min() >= -MAX_LEAD
+    assert first["picture"].shape == (544, 960, 3)
+    assert (first["background"].shape, first["people"].shape, first["ball"].shape) == (
+        (136, 240, 4),
+        (272, 480),
+        (272, 480),
+    )
+    assert set(first) == {"picture", *MODEL.usual_maps}
+    assert (first["background"].max(2) == 0).all()
+    assert first["background"].min() >= -MAX_LEAD
     assert_agrees(first, reference, precision)
     with ThreadPoolExecutor(engine.concurrency + 1) as pool:
         together = list(pool.map(engine.infer, sample_frames() * 4))
     for expected, found in zip(alone * 4, together, strict=True):
-        for ours, theirs in zip(astuple(found)[:-1], astuple(expected)[:-1], strict=True):
-            assert np.allclose(ours, theirs, atol=1e-3)
+        assert all(np.allclose(found[name], expected[name], atol=1e-3) for name in expected)
 
 
 def test_the_gpu_backends_steps_agree_with_openvino_when_run_on_the_cpu(reference):
     pytest.importorskip("segmentation_models_pytorch")
-    assert_agrees(through_torch_on_the_cpu(sample_frames()[0]), reference, "fp32")
+    assert_agrees(through_torch_on_the_cpu(MODEL, SHAPES, sample_frames()[0].planes)[0], reference, "fp32")
 
 
 @pytest.fixture

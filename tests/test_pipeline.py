@@ -2,7 +2,6 @@ import itertools
 import json
 import os
 import platform
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,14 +10,13 @@ import cv2
 import numpy as np
 import psutil
 import pytest
-from helpers import COMMAND, ROOT, SAMPLE, SAMPLE_CUT, SAMPLE_FRAMES, decode, our_threads, sample_pictures, write_video
+from helpers import COMMAND, SAMPLE, SAMPLE_CUT, SAMPLE_FRAMES, decode, our_threads, sample_pictures, write_video
 
 import rtseg
 from rtseg import Label
 from rtseg.evaluation.clips import ClipScorer
 from rtseg.evaluation.labels import read_clips
 from rtseg.evaluation.metrics.masks import confusion, iou
-from rtseg.network.model import SHIPPED_MODELS
 
 
 def test_every_frame_has_a_result_and_the_cut_starts_a_shot(sample_results):
@@ -95,14 +93,6 @@ def test_stopping_early_leaves_no_thread_and_no_open_file():
 def test_leaving_out_the_masks_changes_no_object(sample_results):
     for bare, whole in zip(rtseg.segment(SAMPLE, duration_s=0.4, masks=False), sample_results, strict=False):
         assert (bare.objects, bare.mask.size) == (whole.objects, 0)
-
-
-def test_a_model_of_format_1_still_gives_the_same_objects(sample_results):
-    shutil.copytree(SHIPPED_MODELS / "soccer", "old")
-    shutil.copy(ROOT / "tests/model_format_1.json", "old/model.json")
-    assert next(rtseg.segment(SAMPLE, model="old")).objects == sample_results[0].objects
-    with pytest.raises(rtseg.UsageError, match="no logit statistics"):
-        rtseg.segment(SAMPLE, model="old", anomalies=True)
 
 
 def test_a_script_may_end_in_the_middle_of_a_video():

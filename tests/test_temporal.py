@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from helpers import SAMPLE, motion
 
-from rtseg.backends.engine import MAX_LEAD
 from rtseg.camera.motion import Camera
 from rtseg.masks.background import BackgroundSmoother
 from rtseg.masks.outlines import OutlineSmoother
+from rtseg.network.heads import MAX_LEAD
 from rtseg.video.file import FileSource
 from rtseg.video.frame import BT709, Frame
 

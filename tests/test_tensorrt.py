@@ -8,10 +8,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from contract import SHAPES, assert_agrees, sample_frames
+from contract import SHAPES, assert_agrees, sample_frames, through_torch_on_the_cpu
 from helpers import ROOT
 
 from rtseg.backends.choice import open_engine
+from rtseg.backends.engine import Shapes
 from rtseg.core.errors import UsageError
 from rtseg.network.heads import INPUT_NAME
 from rtseg.network.model import load_model
@@ -22,7 +23,7 @@ from rtseg.backends.plans import PlanStore, build_plan  # noqa: E402
 
 MODEL = load_model("soccer")
 PRECISIONS = ("fp32", "fp16", "int8")
-SMALL = (96, 96)
+SMALL = Shapes((96, 96))
 
 
 @pytest.fixture
@@ -33,9 +34,8 @@ def trt():
 @pytest.mark.parametrize("precision", PRECISIONS)
 def test_each_graph_agrees_with_fp32_on_the_cpu(precision):
     torch, runtime = pytest.importorskip("torch"), pytest.importorskip("onnxruntime")
-    from rtseg.backends.device_steps import DeviceSteps, as_outputs
 
-    graph = onnx.load_from_string(tensorrt_graph(MODEL, precision, SHAPES.input_size))
+    graph = onnx.load_from_string(tensorrt_graph(MODEL, precision, SHAPES))
     onnx.checker.check_model(graph, full_check=True)
     if precision == "fp16":
         # The CPU computes FP16 as FP32, so every convolution's result is rounded as a GPU would round it.
@@ -53,10 +53,11 @@ def test_each_graph_agrees_with_fp32_on_the_cpu(precision):
     session = runtime.InferenceSession(graph.SerializeToString(), options)
 
     def network(frames):
-        return map(torch.from_numpy, session.run(None, {INPUT_NAME: frames.numpy()}))
+        heads = session.run(MODEL.heads_for(), {INPUT_NAME: frames.numpy()})
+        return dict(zip(MODEL.heads_for(), map(torch.from_numpy, heads), strict=True))
 
     frame = sample_frames()[0]
-    found = as_outputs(DeviceSteps(network, SHAPES, "cpu")([torch.from_numpy(plane) for plane in frame.planes]))
+    (found,) = through_torch_on_the_cpu(MODEL, SHAPES, frame.planes, network)
     assert_agrees(found, open_engine(MODEL, SHAPES, "openvino", "fp32").infer(frame), precision)
 
 
@@ -72,22 +73,21 @@ def test_the_graphs_really_have_their_precision():
 
 @pytest.mark.parametrize("precision", PRECISIONS)
 def test_a_real_plan_is_built(trt, precision):
-    assert len(build_plan(trt, tensorrt_graph(MODEL, precision, SHAPES.input_size))) > 1_000_000
+    assert len(build_plan(trt, tensorrt_graph(MODEL, precision, SHAPES))) > 1_000_000
 
 
-@pytest.mark.parametrize(("name", "with_foreign"), [("soccer", True), ("supercup", False)])
+@pytest.mark.parametrize("name", ["soccer", "supercup"])
 @pytest.mark.parametrize("precision", PRECISIONS)
-def test_plans_are_built_with_the_anomaly_head_and_for_a_plain_model(trt, name, with_foreign, precision):
-    graph = tensorrt_graph(model := load_model(name), precision, SMALL, with_foreign)
-    assert tuple(output.name for output in onnx.load_from_string(graph).graph.output) == model.output_names(
-        with_foreign
-    )
+def test_plans_are_built_with_the_anomaly_head_and_for_a_plain_model(trt, name, precision):
+    model = load_model(name)
+    graph = tensorrt_graph(model, precision, Shapes(SMALL.input_size, maps=model.heads))
+    assert tuple(output.name for output in onnx.load_from_string(graph).graph.output) == model.heads
     assert len(build_plan(trt, graph)) > 1_000_000
 
 
 def test_an_imported_model_s_plan_is_built(trt, monkeypatch):
     smp = pytest.importorskip("segmentation_models_pytorch")
-    monkeypatch.setattr("rtseg.training.imported.user_cache_path", lambda _: Path("cache"))
+    monkeypatch.setattr("rtseg.network.imported.user_cache_path", lambda _: Path("cache"))
     smp.UnetPlusPlus("mobilenet_v2", encoder_weights=None, classes=3).save_pretrained("net")
     assert len(build_plan(trt, tensorrt_graph(load_model("net"), "fp16", SMALL))) > 1_000_000
 

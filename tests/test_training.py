@@ -10,6 +10,7 @@ import cv2
 import exports
 import numpy as np
 import pytest
+from contract import through_torch_on_the_cpu
 from exports import save, scenes
 from helpers import ROOT, read_tracks
 
@@ -17,36 +18,32 @@ import rtseg
 from rtseg.backends.choice import offer, open_engine
 from rtseg.backends.engine import Shapes
 from rtseg.network.model import load_model
-from rtseg.video.frame import BT709, Frame
+from rtseg.video.frame import Frame
 
 pytest.importorskip("segmentation_models_pytorch")
 import segmentation_models_pytorch as smp
 import torch
 from safetensors.torch import save_file
 
-from rtseg.backends.cuda import load_network
-from rtseg.backends.device_steps import DeviceSteps, as_outputs
 from rtseg.datasets.folder import open_dataset
 from rtseg.training.plain import losses
 from rtseg.training.plain.task import PlainTask, with_outlines
 from rtseg.training.recipe import read_recipe
 
 RECIPE = 'dataset = "set"\ninput_size = [160, 128]\ncrop = [96, 96]\nbatch = 4\nlearning_rate = 0.01\n'
-SHAPES = Shapes((160, 128), (160, 128), BT709)
+SHAPES = Shapes((160, 128), frame_size=(160, 128))
 
 
 @pytest.fixture(autouse=True)
 def own_cache(monkeypatch, tmp_path):
-    monkeypatch.setattr("rtseg.training.imported.user_cache_path", lambda _: tmp_path / "cache")
+    monkeypatch.setattr("rtseg.network.imported.user_cache_path", lambda _: tmp_path / "cache")
 
 
 def logits_on_every_backend(model):
     """The GPU backends' own graph and network, computed on the CPU."""
     frame = Frame.from_rgb(scenes()[0][0])
     yield open_engine(model, SHAPES, "openvino", "fp32").infer(frame)
-    steps = DeviceSteps(load_network(model, "fp32", torch.device("cpu")), SHAPES, torch.device("cpu"))
-    with torch.no_grad():
-        yield as_outputs(steps([torch.from_numpy(plane) for plane in frame.planes]))
+    yield from through_torch_on_the_cpu(model, SHAPES, frame.planes)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -89,7 +86,7 @@ def test_a_model_is_fine_tuned_resumed_scored_and_run(cli, monkeypatch):
         assert cli("run", "set/pictures/0.png", *arguments)[0] == 0
         assert {"cone", "'=bib, red"} <= {row["class"] for row in read_tracks("0.tracks.csv")}
     first, second = logits_on_every_backend(load_model("work"))
-    assert (first.logits.argmax(2) == second.logits.argmax(2)).mean() > 0.99
+    assert (first["logits"].argmax(2) == second["logits"].argmax(2)).mean() > 0.99
 
 
 def test_a_bare_folder_trains_the_full_network_on_any_encoder(cli, monkeypatch):
@@ -182,9 +179,9 @@ def test_a_user_s_own_unet_plus_plus_gives_its_own_logits(cli, form, classes):
     else:
         network.save_pretrained(path)
     for outputs in logits_on_every_backend(load_model(path)):
-        pixels = (outputs.picture / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
+        pixels = (outputs["picture"] / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
         expected = network(torch.from_numpy(pixels).float().permute(2, 0, 1)[None])[0].permute(1, 2, 0).detach().numpy()
-        assert (outputs.logits if classes > 1 else np.diff(outputs.logits)) == pytest.approx(expected, abs=2e-3)
+        assert (outputs["logits"] if classes > 1 else np.diff(outputs["logits"])) == pytest.approx(expected, abs=2e-3)
     save("a.png", scenes()[0][0])
     assert cli("run", "a.png", "--model", path, "--input-size", "160x128")[0] == 0
     assert "no INT8 graph" in cli("run", "a.png", "--model", path, "--precision", "int8", "--overwrite")[2]

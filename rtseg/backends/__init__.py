@@ -1,1 +1,1 @@
-"""Inference: every backend is an `Engine`."""
+"""Runs a model's graph, and nothing else. Every backend gives an `Engine`."""

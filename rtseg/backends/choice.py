@@ -88,7 +88,7 @@ def open_engine(model: Model, shapes: Shapes, backend: str, precision: str) -> E
 class Engines:
     """Keeps the engines last opened, for sources that follow one another."""
 
-    KEPT = 4
+    KEPT = 8
 
     def __init__(self) -> None:
         self._open: dict[object, Engine] = {}
@@ -99,3 +99,8 @@ class Engines:
         if len(self._open) > self.KEPT:
             del self._open[next(iter(self._open))]
         return engine
+
+    def open_beside(self, main: Engine, model: Model, shapes: Shapes) -> Engine:
+        """On the backend of `main` and in its precision, or in FP32 where that needs a graph that `model` lacks."""
+        precision = "fp32" if main.precision == "int8" and not model.has_int8 else main.precision
+        return self.open(model, shapes, main.backend, precision)

@@ -1,55 +1,56 @@
-"""The engine protocol."""
+"""What every backend gives: a model's graph, compiled for one shape."""
 
-from dataclasses import dataclass, field
-from typing import Protocol
+from abc import ABC, abstractmethod
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from rtseg.video.frame import Frame
-
-# No class falls further than this behind the winner, so that smoothing soon outvotes a sure mistake.
-MAX_LEAD = 6.0
+from rtseg.network.heads import Outputs
+from rtseg.video.frame import BT709, Frame
 
 
 @dataclass(frozen=True)
 class Shapes:
     """What an engine is made for. Sizes are width and height."""
 
-    frame_size: tuple[int, int]
     input_size: tuple[int, int]
-    luma_shares: tuple[float, float]
-    with_logits: bool = False  # a plain model always gives them
-    with_foreign: bool = False
-    for_latency: bool = False  # one frame at a time, as soon as possible
+    _: KW_ONLY
+    # With a frame size the engine takes frames, through `infer`, so that a GPU can resize and convert them.
+    # Without one it takes RGB pictures, through `run`.
+    frame_size: tuple[int, int] | None = None
+    luma_shares: tuple[float, float] = BT709
+    batch: int = 1  # the pictures that `run` computes at once
+    maps: tuple[str, ...] = ()  # the model's usual ones, if none are named
+    for_latency: bool = False  # one call at a time, as soon as possible
 
 
-def _absent() -> np.ndarray:
-    return np.empty(0)
+class Engine(ABC):
+    """Its calls are safe from any thread, and return when the device has finished."""
 
-
-@dataclass(frozen=True)
-class Outputs:
-    """One frame's results, reduced to what the later stages read. `rtseg.network.heads` gives the layouts.
-
-    A plain model fills only the first two.
-    """
-
-    picture: np.ndarray  # the network's input, as uint8 RGB
-    logits: np.ndarray = field(default_factory=_absent)
-    background: np.ndarray = field(default_factory=_absent)  # its logits less the best: 0 down to -MAX_LEAD
-    people: np.ndarray = field(default_factory=_absent)  # person logits at stride 2
-    ball: np.ndarray = field(default_factory=_absent)  # ball logits at stride 2
-    ball_centres: np.ndarray = field(default_factory=_absent)  # logits at stride 4
-    foreign: np.ndarray = field(default_factory=_absent)  # logits at stride 4
-    boxes: tuple[np.ndarray, ...] = ()
-
-
-class Engine(Protocol):
     backend: str
     precision: str
     device: str
     concurrency: int  # how many calls at once keep the device busy
+    shapes: Shapes
 
     def infer(self, frame: Frame) -> Outputs:
-        """Resize, run and reduce one frame. Returns when the device has finished. Safe from any thread."""
-        ...
+        """The maps of one frame of `shapes.frame_size`, resized to the input."""
+        if self.shapes.frame_size is None:
+            raise ValueError("this engine was opened for pictures, not frames")
+        return self._infer(frame)
+
+    def run(self, pictures: np.ndarray) -> list[Outputs]:
+        """The maps of each of any number of pictures, given as (count, height, width, 3) uint8 RGB."""
+        if self.shapes.frame_size is not None:
+            raise ValueError("this engine was opened for frames, not pictures")
+        batch = self.shapes.batch
+        spare = np.zeros((-len(pictures) % batch, *pictures.shape[1:]), np.uint8)
+        padded = np.concatenate([pictures, spare])
+        found = [outputs for first in range(0, len(padded), batch) for outputs in self._run(padded[first:][:batch])]
+        return found[: len(pictures)]
+
+    @abstractmethod
+    def _infer(self, frame: Frame) -> Outputs: ...
+
+    @abstractmethod
+    def _run(self, batch: np.ndarray) -> list[Outputs]: ...

@@ -2,14 +2,16 @@
 
 import logging
 import queue
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
 
 from rtseg.backends.device_steps import DeviceSteps, Network, as_outputs
-from rtseg.backends.engine import Outputs, Shapes
+from rtseg.backends.engine import Engine, Shapes
 from rtseg.core.errors import UsageError
+from rtseg.network.heads import Outputs
+from rtseg.network.model import Model
 from rtseg.video.frame import Frame
 
 DEVICE = torch.device("cuda")
@@ -19,64 +21,69 @@ WARM_UP_RUNS = 3
 
 
 class _Lane:
-    """One frame's way through the GPU: pinned buffers, a stream of its own, and a captured graph."""
+    """One call's way through the GPU: pinned buffers, a stream of its own, and a captured graph."""
 
     @torch.no_grad()
-    def __init__(self, network: Network, shapes: Shapes) -> None:
-        width, height = shapes.frame_size
-        sizes = [(height, width), *[((height + 1) // 2, (width + 1) // 2)] * 2]
-        self._stream = torch.cuda.Stream()
-        self._host_planes = [torch.zeros(size, dtype=torch.uint8, pin_memory=True) for size in sizes]
-        self._planes = [plane.to(DEVICE) for plane in self._host_planes]
-        self._steps = DeviceSteps(network, shapes, DEVICE)
+    def __init__(self, steps: DeviceSteps) -> None:
+        self._steps, self._stream = steps, torch.cuda.Stream()
+        self._host_inputs = [torch.zeros(shape, dtype=torch.uint8, pin_memory=True) for shape in steps.input_shapes]
+        self._inputs = [tensor.to(DEVICE) for tensor in self._host_inputs]
         torch.cuda.synchronize()
         # Libraries allocate and tune on their first runs, which a capture forbids.
         with torch.cuda.stream(self._stream):
             for _ in range(WARM_UP_RUNS):
-                self._fields = self._steps(self._planes)
+                self._maps = self._steps(self._inputs)
         self._stream.synchronize()
-        self._host_fields = [torch.empty(f.shape, dtype=f.dtype, pin_memory=True) for f in self._fields]
+        self._host_maps = {name: torch.empty(m.shape, dtype=m.dtype, pin_memory=True) for name, m in self._maps.items()}
         self._graph: torch.cuda.CUDAGraph | None = torch.cuda.CUDAGraph()
         try:
             with torch.cuda.graph(self._graph, stream=self._stream, capture_error_mode="thread_local"):
-                self._fields = self._steps(self._planes)
+                self._maps = self._steps(self._inputs)
         except RuntimeError as error:
             logging.getLogger("rtseg").warning("running without a CUDA graph: %s", str(error).splitlines()[0])
             self._graph = None
 
     @torch.no_grad()
-    def infer(self, frame: Frame) -> Outputs:
+    def run(self, inputs: Sequence[np.ndarray]) -> list[Outputs]:
         with torch.cuda.stream(self._stream):
-            for plane, host, device in zip(frame.planes, self._host_planes, self._planes, strict=True):
-                np.copyto(host.numpy(), plane)
+            for values, host, device in zip(inputs, self._host_inputs, self._inputs, strict=True):
+                np.copyto(host.numpy(), values)
                 device.copy_(host, non_blocking=True)
             if self._graph:
                 self._graph.replay()
             else:
-                self._fields = self._steps(self._planes)
-            for host, device in zip(self._host_fields, self._fields, strict=True):
-                host.copy_(device, non_blocking=True)
+                self._maps = self._steps(self._inputs)
+            for name, host in self._host_maps.items():
+                host.copy_(self._maps[name], non_blocking=True)
         self._stream.synchronize()
-        return as_outputs(self._host_fields)
+        return as_outputs(self._host_maps)
 
 
-class GpuEngine:
+class GpuEngine(Engine):
     concurrency = LANES
 
-    def __init__(self, backend: str, precision: str, shapes: Shapes, new_network: Callable[[], Network]) -> None:
+    def __init__(
+        self, backend: str, precision: str, model: Model, shapes: Shapes, new_network: Callable[[], Network]
+    ) -> None:
         self.backend, self.precision, self.device = backend, precision, torch.cuda.get_device_name()
-        self.new_network = new_network
+        self.shapes, self.new_network = shapes, new_network
         self._idle: queue.SimpleQueue[_Lane] = queue.SimpleQueue()
         try:
             for _ in range(LANES):
-                self._idle.put(_Lane(new_network(), shapes))
+                self._idle.put(_Lane(DeviceSteps(new_network(), model.maps(shapes.maps), shapes, DEVICE)))
         except RuntimeError as error:
             reason = str(error).splitlines()[0]
             raise UsageError(f"{backend} cannot start on {self.device} ({reason}); try --backend openvino") from None
 
-    def infer(self, frame: Frame) -> Outputs:
+    def _infer(self, frame: Frame) -> Outputs:
+        return self._on_a_lane(frame.planes)[0]
+
+    def _run(self, batch: np.ndarray) -> list[Outputs]:
+        return self._on_a_lane([batch])
+
+    def _on_a_lane(self, inputs: Sequence[np.ndarray]) -> list[Outputs]:
         lane = self._idle.get()
         try:
-            return lane.infer(frame)
+            return lane.run(inputs)
         finally:
             self._idle.put(lane)

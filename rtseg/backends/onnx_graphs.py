@@ -5,6 +5,7 @@ import onnx
 from google.protobuf.message import DecodeError
 from onnx import TensorProto, helper, numpy_helper
 
+from rtseg.backends.engine import Shapes
 from rtseg.core.errors import UsageError
 from rtseg.network.model import Model
 
@@ -60,15 +61,15 @@ def _to_symmetric(graph: onnx.GraphProto) -> None:
         _assign(constants[node.input[2]], np.array(0, np.int8))
 
 
-def tensorrt_graph(model: Model, precision: str, size: tuple[int, int], with_foreign: bool = False) -> bytes:
-    """The ONNX graph for `precision`, fixed to pictures of `size` (width, height)."""
+def tensorrt_graph(model: Model, precision: str, shapes: Shapes) -> bytes:
+    """The ONNX graph for `precision`, fixed to `shapes`."""
     path = model.graph(precision)
     try:
         stored = onnx.load(path)
     except (OSError, DecodeError):
         raise UsageError(f"{path}: missing, or not an ONNX graph") from None
     graph = stored.graph
-    for unwanted in [output for output in graph.output if output.name not in model.output_names(with_foreign)]:
+    for unwanted in [output for output in graph.output if output.name not in model.heads_for(shapes.maps)]:
         graph.output.remove(unwanted)  # TensorRT drops the layers that lead to no output
     _fold_weight_casts(graph)
     del graph.value_info[:]
@@ -76,6 +77,7 @@ def tensorrt_graph(model: Model, precision: str, size: tuple[int, int], with_for
         _to_half(graph)
     elif precision == "int8":
         _to_symmetric(graph)
-    for dimension, length in zip(graph.input[0].type.tensor_type.shape.dim, (1, *size[::-1], 3), strict=True):
+    input_shape = shapes.batch, *shapes.input_size[::-1], 3
+    for dimension, length in zip(graph.input[0].type.tensor_type.shape.dim, input_shape, strict=True):
         dimension.dim_value = length
     return bytes(stored.SerializeToString())

@@ -12,8 +12,10 @@ from typing import Any, TypeVar
 
 from platformdirs import user_cache_path
 
+from rtseg.backends.engine import Shapes
 from rtseg.backends.onnx_graphs import tensorrt_graph
 from rtseg.core.errors import UsageError
+from rtseg.core.files import replacing
 from rtseg.network.model import Model
 
 _Loaded = TypeVar("_Loaded")
@@ -58,15 +60,10 @@ class PlanStore:
         self._trt, self._gpu, self._folders = trt, gpu, folders
 
     def obtain(
-        self,
-        model: Model,
-        precision: str,
-        size: tuple[int, int],
-        load: Callable[[bytes], _Loaded | None],
-        with_foreign: bool = False,
+        self, model: Model, precision: str, shapes: Shapes, load: Callable[[bytes], _Loaded | None]
     ) -> tuple[_Loaded, Path]:
         """The loaded plan and its file. `load` gives None for a plan that TensorRT refuses."""
-        graph = tensorrt_graph(model, precision, size, with_foreign)
+        graph, size = tensorrt_graph(model, precision, shapes), shapes.input_size
         key = _digest(graph, f"{self._trt.__version__} {self._gpu} {OPTIMISATION_LEVEL}".encode())
         stem = re.sub(r"[^\w-]", "_", f"{model.name}-{precision}-{size[0]}x{size[1]}-{key}")
         for path in (path for folder in self._folders for path in folder.glob(f"{stem}.*.plan")):
@@ -82,6 +79,6 @@ class PlanStore:
             raise UsageError("TensorRT cannot load the engine that it has just built; try --backend cuda")
         for unusable in folder.glob(f"{stem}.*.plan"):
             unusable.unlink(missing_ok=True)
-        unfinished = folder / f"{stem}.{os.getpid()}.part"
-        unfinished.write_bytes(plan)
-        return loaded, unfinished.replace(folder / f"{stem}.{_digest(plan)}.plan")
+        with replacing(path := folder / f"{stem}.{_digest(plan)}.plan") as unfinished:
+            unfinished.write_bytes(plan)
+        return loaded, path

@@ -31,34 +31,32 @@ def _runtime() -> tuple[ModuleType, Any]:
 class _Network:
     """An execution context with its own buffers. Their addresses never change, as a CUDA graph needs."""
 
-    def __init__(self, engine: Any, output_names: tuple[str, ...]) -> None:
+    def __init__(self, engine: Any, heads: tuple[str, ...]) -> None:
         context = engine.create_execution_context()
         if context is None:
             raise RuntimeError("no memory for an execution context")
         self._engine, self._context = engine, context
-        self._buffers = []
-        for name in (INPUT_NAME, *output_names):
+        self._buffers = {}
+        for name in (INPUT_NAME, *heads):
             kind = torch.uint8 if name == INPUT_NAME else torch.float32
-            self._buffers.append(torch.empty(tuple(engine.get_tensor_shape(name)), dtype=kind, device=DEVICE))
-            if not context.set_tensor_address(name, self._buffers[-1].data_ptr()):
+            self._buffers[name] = torch.empty(tuple(engine.get_tensor_shape(name)), dtype=kind, device=DEVICE)
+            if not context.set_tensor_address(name, self._buffers[name].data_ptr()):
                 raise RuntimeError(f"TensorRT refused the buffer for {name}")
 
-    def __call__(self, frames: torch.Tensor) -> list[torch.Tensor]:
+    def __call__(self, frames: torch.Tensor) -> dict[str, torch.Tensor]:
         context = self._context
-        self._buffers[0].copy_(frames)
+        self._buffers[INPUT_NAME].copy_(frames)
         if not context.execute_async_v3(torch.cuda.current_stream().cuda_stream):
             raise RuntimeError("TensorRT could not run the engine")
-        return self._buffers[1:]
+        return self._buffers
 
 
-def load_plan(model: Model, precision: str, size: tuple[int, int], with_foreign: bool = False) -> tuple[Any, Path]:
+def load_plan(model: Model, precision: str, shapes: Shapes) -> tuple[Any, Path]:
     trt, runtime = _runtime()
     gpu = f"{torch.cuda.get_device_name()} {torch.cuda.get_device_capability()}"
-    return PlanStore(trt, gpu, plan_folders()).obtain(
-        model, precision, size, runtime.deserialize_cuda_engine, with_foreign
-    )
+    return PlanStore(trt, gpu, plan_folders()).obtain(model, precision, shapes, runtime.deserialize_cuda_engine)
 
 
 def open_engine(model: Model, shapes: Shapes, precision: str) -> GpuEngine:
-    engine, _ = load_plan(model, precision, shapes.input_size, shapes.with_foreign)
-    return GpuEngine("tensorrt", precision, shapes, lambda: _Network(engine, model.output_names(shapes.with_foreign)))
+    engine, _ = load_plan(model, precision, shapes)
+    return GpuEngine("tensorrt", precision, model, shapes, lambda: _Network(engine, model.heads_for(shapes.maps)))

@@ -4,6 +4,7 @@ import shutil
 from argparse import Namespace
 
 from rtseg.backends.choice import choices
+from rtseg.backends.engine import Shapes
 from rtseg.cli.console import console, say
 from rtseg.detect.ball import LOOK_SIZE
 from rtseg.network.model import load_model
@@ -18,7 +19,7 @@ def main(options: Namespace) -> int:
     for precision in precisions:
         for size in [model.input_size_for(options.size), *[(LOOK_SIZE, LOOK_SIZE)] * (not model.is_plain)]:
             with console.status("building"):
-                _, cached = load_plan(model, precision, size)
+                _, cached = load_plan(model, precision, Shapes(size))
             if cached.parent.resolve() != options.output.resolve():
                 shutil.copy(cached, options.output)
             say(f"Wrote {options.output / cached.name}")

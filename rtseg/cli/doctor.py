@@ -9,7 +9,6 @@ from rtseg.cli.console import say
 from rtseg.core import machine
 from rtseg.network.model import load_model
 from rtseg.video import nvidia
-from rtseg.video.frame import BT709
 
 FULL_HD = (1920, 1080)
 
@@ -25,6 +24,6 @@ def main(options: Namespace) -> int:
     for name, opens in (("NVDEC", nvidia.can_decode()), ("NVENC", nvidia.can_encode(FULL_HD))):
         say(f"  {name}: {'opens, and is used with a GPU backend' if opens else 'does not open; the CPU does its work'}")
     model = load_model(options.model)
-    engine = open_engine(model, Shapes(FULL_HD, model.input_size_for(FULL_HD), BT709), "auto", "auto")
+    engine = open_engine(model, Shapes(model.input_size_for(FULL_HD), frame_size=FULL_HD), "auto", "auto")
     say(f"rtseg run will use {engine.backend} {engine.precision} on {engine.device}: the fastest that starts.", "bold")
     return 0

@@ -23,6 +23,7 @@ class Label(IntEnum):
         return self.name.lower()
 
 
+MAX_CLASSES = 250  # of any model: a mask has eight bits, and its top values are kept for `unknown` and `ignore`
 BACKGROUND_COUNT = 4
 TEAMS = (Label.TEAM_A, Label.TEAM_B)
 KEEPERS = (Label.GOALKEEPER_A, Label.GOALKEEPER_B)

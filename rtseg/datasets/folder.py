@@ -5,10 +5,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from rtseg.core.classes import MAX_CLASSES
 from rtseg.core.errors import UsageError
 from rtseg.core.names import IMAGE_SUFFIXES
 from rtseg.datasets.coco import read_coco
-from rtseg.datasets.labelled import MAX_CLASSES, SPLITS, Dataset, files_under, read_text
+from rtseg.datasets.labelled import SPLITS, Dataset, files_under, read_text
 from rtseg.datasets.legend import find_legend, read_legend
 from rtseg.datasets.masks import read_masks
 from rtseg.datasets.yolo import read_yolo

@@ -12,7 +12,6 @@ from rtseg.core.errors import UsageError
 from rtseg.core.names import natural_order
 
 UNLABELLED = 255
-MAX_CLASSES = 250
 BACKGROUND = "background"
 SPLITS = ("train", "val", "test")
 

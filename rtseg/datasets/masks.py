@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from rtseg.core.classes import MAX_CLASSES
 from rtseg.core.errors import UsageError
-from rtseg.datasets.labelled import BACKGROUND, MAX_CLASSES, UNLABELLED, Dataset, Labels, Picture
+from rtseg.datasets.labelled import BACKGROUND, UNLABELLED, Dataset, Labels, Picture
 from rtseg.datasets.legend import SUPER_CUP, Legend, by_number
 
 _MASK_NAME = re.compile(r"(.+?)(\.\w+___fuse|_mask|_label)")

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from rtseg.backends.engine import Engine, Outputs, Shapes
+from rtseg.backends.engine import Engine, Shapes
 from rtseg.core.jit import kernel
 from rtseg.detect.blobs import find_blobs
-from rtseg.network.heads import FINE_STRIDE, STRIDE
+from rtseg.network.heads import FINE_STRIDE, STRIDE, Outputs
 from rtseg.video.frame import Frame
 
 PROBABILITY = 4
@@ -44,10 +44,10 @@ def find_peaks(logits: np.ndarray) -> np.ndarray:
 
 def find_candidates(outputs: Outputs) -> np.ndarray:
     """The likeliest peaks, best first, each with the size of the ball blob under it."""
-    peaks = find_peaks(outputs.ball_centres)
+    peaks = find_peaks(outputs["ball_centres"])
     peaks = peaks[np.argsort(-peaks[:, 2], kind="stable")[:MAX_CANDIDATES]]
     candidates = np.c_[peaks[:, :2], np.full((len(peaks), 2), MIN_DIAMETER), peaks[:, 2]]
-    blobs = find_blobs(outputs.ball, 1)[:, :4] * FINE_STRIDE
+    blobs = find_blobs(outputs["ball"], 1)[:, :4] * FINE_STRIDE
     for candidate in candidates:
         under = np.flatnonzero(((blobs[:, :2] <= candidate[:2]) & (candidate[:2] <= blobs[:, 2:])).all(1))
         if len(under):
@@ -64,7 +64,7 @@ def look_shapes(whole: Shapes) -> Shapes:
         min(max(2, 2 * round(LOOK_SIZE / LOOK_ZOOM * side / input_side / 2)), side // 2 * 2)
         for side, input_side in zip(whole.frame_size, whole.input_size, strict=True)
     )
-    return Shapes((width, height), (LOOK_SIZE, LOOK_SIZE), whole.luma_shares)
+    return Shapes((LOOK_SIZE, LOOK_SIZE), frame_size=(width, height), luma_shares=whole.luma_shares)
 
 
 def places_in_doubt(candidates: np.ndarray, expected: np.ndarray | None) -> list[np.ndarray]:

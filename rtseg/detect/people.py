@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from rtseg.backends.engine import Outputs
 from rtseg.core.classes import PLAYER_ROLE, ROLES
 from rtseg.core.geometry import areas, intersections
 from rtseg.detect import boxes
 from rtseg.detect.blobs import claim_pixels, find_blobs
 from rtseg.detect.kits import KIT_SIZE, describe_kits
 from rtseg.network import heads
+from rtseg.network.heads import Outputs
 
 DETECTION = np.dtype(
     [
@@ -44,8 +44,8 @@ def _with_close_ups(rows: np.ndarray, outline: np.ndarray) -> np.ndarray:
 
 def find_people(outputs: Outputs, ground: np.ndarray, priors: np.ndarray) -> np.ndarray:
     """An array of `DETECTION`. `ground` marks cells."""
-    picture, outline = outputs.picture, outputs.people
-    scales = zip(outputs.boxes, heads.BOX_STRIDES, priors, strict=True)
+    picture, outline = outputs["picture"], outputs["people"]
+    scales = zip((outputs[name] for name in heads.BOX_HEADS), heads.BOX_STRIDES, priors, strict=True)
     rows = _with_close_ups(boxes.suppress(np.vstack([boxes.decode(*scale) for scale in scales])), outline)
     people = np.zeros(len(rows), DETECTION)
     box = people["box"] = np.ascontiguousarray(rows[:, :4])

@@ -5,10 +5,10 @@ import math
 import cv2
 import numpy as np
 
-from rtseg.backends.engine import MAX_LEAD
 from rtseg.camera.motion import Motion
 from rtseg.core.jit import kernel
 from rtseg.network import heads
+from rtseg.network.heads import MAX_LEAD
 
 MEMORY_S, GRAPHIC_MEMORY_S = 0.3, 0.11
 # The lead with which a class keeps a cell that it already holds.

@@ -1,5 +1,9 @@
-"""The networks. Each takes (batch, height, width, 3) RGB from 0 to 255, and gives channels-last outputs."""
+"""The networks. Each takes (batch, height, width, 3) RGB from 0 to 255, and gives channels-last outputs.
 
+A network gives a tuple, and its attribute `heads` names the items.
+"""
+
+from pkgutil import resolve_name
 from typing import Any
 
 import torch
@@ -14,7 +18,7 @@ from torch.nn import functional
 
 from rtseg.core.errors import UsageError
 from rtseg.network import heads
-from rtseg.network.model import SOCCER, WEIGHTS_FILE, Model
+from rtseg.network.model import SEGMENTATION, SOCCER, WEIGHTS_FILE, Model
 
 WIDTHS = (16, 32, 64, 96)  # at strides 4, 8, 16 and 32
 OUTPUT_WIDTH = 32
@@ -94,6 +98,8 @@ def _start_bias(conv: nn.Conv2d, rare_channels: slice) -> None:
 class LeanUnetPlusPlus(nn.Module):
     """Gives logits at stride 4."""
 
+    heads: tuple[str, ...] = heads.PLAIN_HEADS
+
     def __init__(self, encoder: str, classes: int, pretrained: bool) -> None:
         super().__init__()
         self.encoder = get_encoder(encoder, weights=pretrained or None)
@@ -127,12 +133,13 @@ class LeanUnetPlusPlus(nn.Module):
 
 
 class SoccerNetwork(LeanUnetPlusPlus):
-    """Adds fine outlines, the ball's centre and boxes, and gives `heads.OUTPUT_NAMES`."""
+    """Adds fine outlines, the ball's centre and boxes."""
 
     priors: Tensor  # (scales, priors, 2): width and height in input pixels
 
     def __init__(self, encoder: str, classes: int, pretrained: bool, foreign: bool = False) -> None:
         super().__init__(encoder, classes, pretrained)
+        self.heads = (*heads.PRIOR_BOX_HEADS, "foreign") if foreign else heads.PRIOR_BOX_HEADS
         self.foreign = ForeignHead(self.encoder.out_channels[-len(WIDTHS) :]) if foreign else None
         self.detail_head = nn.Conv2d(OUTPUT_WIDTH, heads.DETAIL_CHANNELS, 1)
         _start_bias(self.detail_head, slice(heads.BALL_DETAIL.start, None))
@@ -159,6 +166,7 @@ class SoccerNetwork(LeanUnetPlusPlus):
 class FullUnetPlusPlus(UnetPlusPlus):
     """U-Net++ as segmentation-models-pytorch builds it, with the same weights' names. Gives logits at stride 1."""
 
+    heads: tuple[str, ...] = heads.PLAIN_HEADS
     mean: Tensor
     gain: Tensor
 
@@ -184,12 +192,18 @@ class FullUnetPlusPlus(UnetPlusPlus):
         return ((torch.cat([-logits / 2, logits / 2], 1) if self._is_binary else logits).permute(0, 2, 3, 1),)
 
 
-ARCHITECTURES = {SOCCER: SoccerNetwork, "lean": LeanUnetPlusPlus, "unetplusplus": FullUnetPlusPlus}
+# Named as text, so that a network in another file may build on these.
+ARCHITECTURES = {
+    SOCCER: "rtseg.network.modules:SoccerNetwork",
+    "lean": "rtseg.network.modules:LeanUnetPlusPlus",
+    "unetplusplus": "rtseg.network.modules:FullUnetPlusPlus",
+}
 
 
 def build_network(architecture: str, encoder: str, classes: int, pretrained: bool = False, **options: Any) -> nn.Module:
+    """A segmentation network."""
     try:
-        return ARCHITECTURES[architecture](encoder, classes, pretrained, **options)
+        return resolve_name(ARCHITECTURES[architecture])(encoder, classes, pretrained, **options)
     except OSError as error:
         reason = str(error).splitlines()[0]
         raise UsageError(f"cannot fetch {encoder}'s ImageNet weights ({reason}); try its tu- form") from None
@@ -199,7 +213,11 @@ def build_network(architecture: str, encoder: str, classes: int, pretrained: boo
 
 
 def load_network(model: Model) -> nn.Module:
-    network = build_network(model.architecture, model.encoder, len(model.classes), **model.options)
+    """A network for another task than segmentation is built from the model's `options` alone."""
+    if model.task == SEGMENTATION:
+        network = build_network(model.architecture, model.encoder, len(model.classes), **model.options)
+    else:
+        network = resolve_name(ARCHITECTURES[model.architecture])(**model.options)
     try:
         network.load_state_dict(load_file(model.folder / WEIGHTS_FILE))
     except (OSError, SafetensorError, RuntimeError):

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from rtseg.backends.engine import MAX_LEAD, Outputs, Shapes
+from rtseg.backends.engine import Shapes
 from rtseg.camera.motion import Motion
 from rtseg.core.class_names import is_ball
 from rtseg.core.jit import kernel
@@ -13,6 +13,7 @@ from rtseg.detect.blobs import find_blobs
 from rtseg.detect.leads import leads, weak_patches
 from rtseg.masks.background import BackgroundSmoother
 from rtseg.masks.compose import paint_classes
+from rtseg.network.heads import MAX_LEAD, Outputs
 from rtseg.network.model import Model
 from rtseg.pipeline.scene import Scene, to_object
 from rtseg.track.patches import PatchTracker
@@ -33,7 +34,7 @@ class PlainAnalyser:
         self._smoother, self._tracker = BackgroundSmoother(), PatchTracker(MEMORY_S)
 
     def analyse(self, frame: Frame, motion: Motion, outputs: Outputs, with_mask: bool, smoothing: bool) -> Scene:
-        logits, mask = outputs.logits, np.empty((0, 0), np.uint8)
+        logits, mask = outputs["logits"], np.empty((0, 0), np.uint8)
         with self._stopwatch("objects"):
             ahead = leads(logits, self._objects)
             for index, lead in zip(self._objects, ahead, strict=True):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rtseg.backends.engine import Engine, Outputs, Shapes
+from rtseg.backends.engine import Engine, Shapes
 from rtseg.camera.motion import Motion
 from rtseg.core.classes import Label
 from rtseg.core.results import Team, TrackedObject
@@ -15,6 +15,7 @@ from rtseg.masks.background import BackgroundSmoother
 from rtseg.masks.compose import compose_mask
 from rtseg.masks.outlines import OutlineSmoother
 from rtseg.network import heads
+from rtseg.network.heads import Outputs
 from rtseg.network.model import Model
 from rtseg.pipeline.scene import Scene, to_object
 from rtseg.track.ball import BallTracker
@@ -37,8 +38,8 @@ class SoccerAnalyser:
     def analyse(self, frame: Frame, motion: Motion, outputs: Outputs, with_mask: bool, smoothing: bool) -> Scene:
         with self._stopwatch("people"):
             # From the frame's own scores, so that objects are the same with and without smoothing.
-            ground = outputs.background[..., Label.GROUND] == 0
-            goal = np.argwhere(outputs.background[::2, ::2, Label.GOAL_BAR] == 0)[:, ::-1] * 2 * heads.STRIDE
+            ground = outputs["background"][..., Label.GROUND] == 0
+            goal = np.argwhere(outputs["background"][::2, ::2, Label.GOAL_BAR] == 0)[:, ::-1] * 2 * heads.STRIDE
             self._people.update(find_people(outputs, ground, self._priors), motion)
             self._roles.update(self._people.tracks, goal, motion)
             people = self._people.tracks[self._people.reported()]
@@ -46,7 +47,7 @@ class SoccerAnalyser:
             objects = [to_object(self._shapes, number, Label(label), *rest) for number, label, *rest in rows]
         with self._stopwatch("ball"):
             ball = self._follow_ball(frame, outputs, people["box"], ground, motion)
-        background, outline, mask = outputs.background, outputs.people, np.empty((0, 0), np.uint8)
+        background, outline, mask = outputs["background"], outputs["people"], np.empty((0, 0), np.uint8)
         if with_mask and smoothing:
             with self._stopwatch("smoothing"):
                 background = self._background.update(background, outline, motion)

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from rtseg.backends.choice import Engines
-from rtseg.backends.engine import Outputs, Shapes
+from rtseg.backends.engine import Shapes
 from rtseg.camera.motion import Camera, Motion
 from rtseg.core.classes import Label
 from rtseg.core.errors import UsageError
@@ -19,6 +19,7 @@ from rtseg.core.results import Result
 from rtseg.core.stopwatch import Stopwatch
 from rtseg.core.threads import run_ahead
 from rtseg.detect.ball import look_shapes
+from rtseg.network.heads import Outputs
 from rtseg.network.model import fit_input, load_model
 from rtseg.pipeline import letterbox
 from rtseg.pipeline.pins import parse_team
@@ -58,9 +59,14 @@ class Pipeline:
         size = source.picture_area[2:] if source.picture_area else source.size
         self.input_size = fit_input(settings.input_size or self.model.input_size, size)
         is_alone = source.is_live or source.is_picture
-        with_foreign = settings.anomalies and self.model.has_foreign_head
-        with_logits = with_logits or (settings.anomalies and not with_foreign)
-        self._shapes = Shapes(size, self.input_size, source.luma_shares, with_logits, with_foreign, is_alone)
+        maps = list(self.model.usual_maps)
+        if settings.anomalies:
+            maps.append("foreign" if self.model.has_foreign_head else "logits")
+        if with_logits:
+            maps.append("logits")
+        self._shapes = Shapes(
+            self.input_size, frame_size=size, luma_shares=source.luma_shares, maps=tuple(maps), for_latency=is_alone
+        )
         open_engine = partial((engines or Engines()).open, self.model)
         engine = self.engine = open_engine(self._shapes, settings.backend, settings.precision)
         if not self.model.is_plain:
@@ -152,7 +158,7 @@ class Pipeline:
         to_frame = np.divide(frame.size, self.input_size)
         camera = motion.matrix * to_frame[:, None] / (*to_frame, 1)
         moment = frame.index, float(frame.time), self._shot
-        logits = outputs.logits if self._with_logits else None
+        logits = outputs["logits"] if self._with_logits else None
         result = Result(
             *moment, scene.mask, tuple(scene.objects), scene.teams, camera, frame, self.classes, scores, logits
         )

@@ -3,14 +3,14 @@
 import cv2
 import numpy as np
 
-from rtseg.backends.engine import Outputs, Shapes
+from rtseg.backends.engine import Shapes
 from rtseg.camera.motion import Motion
 from rtseg.core.class_names import ground_index
 from rtseg.core.classes import Label
 from rtseg.core.results import TrackedObject
 from rtseg.detect.anomalies import OUTLINE_SCORE, find_regions, may_be_graphic
 from rtseg.detect.sml import sml_steps
-from rtseg.network.heads import STRIDE
+from rtseg.network.heads import STRIDE, Outputs
 from rtseg.network.model import Model
 from rtseg.pipeline.scene import Scene, to_object
 from rtseg.track.patches import PatchTrack, PatchTracker
@@ -39,9 +39,9 @@ class UnknownAnalyser:
 
     def _maps(self, outputs: Outputs, size: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
         if self._statistics is None:
-            softplus = cv2.log(1 + cv2.exp(outputs.foreign.clip(-30, 30)))
-            return softplus * (self._sensitivity / FOREIGN_THRESHOLD), outputs.background[..., Label.GROUND] == 0
-        labels, steps = sml_steps(outputs.logits, self._statistics)
+            softplus = cv2.log(1 + cv2.exp(outputs["foreign"].clip(-30, 30)))
+            return softplus * (self._sensitivity / FOREIGN_THRESHOLD), outputs["background"][..., Label.GROUND] == 0
+        labels, steps = sml_steps(outputs["logits"], self._statistics)
         ground = cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST) == self._ground
         return cv2.resize(steps[-1], size) * (self._sensitivity / SML_THRESHOLD), ground
 
@@ -52,7 +52,7 @@ class UnknownAnalyser:
         self._ages_s = {o.track_id: self._ages_s.get(o.track_id, 0) + motion.elapsed_s for o in scene.objects}
         for track in self._tracker.tracks:
             is_due = not track.number and not track.unseen_s and track.seen_s >= self._persistence_s
-            if is_due and not (may_be_graphic(track, outputs.picture) or self._is_somebody(track, scene)):
+            if is_due and not (may_be_graphic(track, outputs["picture"]) or self._is_somebody(track, scene)):
                 self._tracker.confirm(track)
             is_inside = (track.centre > 0).all() and (track.centre < self._shapes.input_size).all()
             if not track.number or track.unseen_s > COAST_S or not is_inside:

@@ -1,11 +1,9 @@
 """Writes a trained network as a model folder."""
 
-import shutil
-import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import onnx
@@ -16,34 +14,15 @@ from torch import nn
 
 from rtseg.backends.choice import Engines, offer
 from rtseg.backends.engine import Shapes
-from rtseg.core.errors import UsageError
 from rtseg.detect.sml import Statistics, measure_statistics
-from rtseg.network import heads
-from rtseg.network.model import SOCCER, WEIGHTS_FILE, Model, load_model
+from rtseg.network.graphs import write_float_graph
+from rtseg.network.heads import INPUT_NAME
+from rtseg.network.model import WEIGHTS_FILE, Model, load_model, writing_model
 from rtseg.training.loop import Task
 from rtseg.training.recipe import IMAGENET, NOTHING, Recipe
 from rtseg.video.frame import Frame
 
-OPSET = 17  # the newest that every JetPack's TensorRT reads
 CALIBRATION_PICTURES = 100
-
-
-def write_float_graph(network: nn.Module, model: Model) -> None:
-    names, path = (heads.INPUT_NAME, *model.output_names(model.has_foreign_head)), model.graph("fp32")
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            torch.onnx.export(
-                network,
-                (torch.zeros(1, 64, 96, 3, dtype=torch.uint8),),
-                path,
-                input_names=names[:1],
-                output_names=names[1:],
-                dynamic_axes={name: {1: f"{name}_height", 2: f"{name}_width"} for name in names},
-                opset_version=OPSET,
-                dynamo=False,
-            )
-    except (RuntimeError, AssertionError) as error:
-        raise UsageError(f"{model.encoder}: cannot be exported to ONNX ({str(error).splitlines()[0]})") from None
 
 
 def _store_weights_in_half(graph: onnx.GraphProto) -> None:
@@ -55,12 +34,12 @@ def _store_weights_in_half(graph: onnx.GraphProto) -> None:
             graph.node.insert(0, onnx.helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT))
 
 
-def _quantised(graph: onnx.ModelProto, pictures: list[np.ndarray]) -> onnx.ModelProto:
+def _quantised(graph: onnx.ModelProto, pictures: Sequence[np.ndarray]) -> onnx.ModelProto:
     import nncf
 
-    dataset = nncf.Dataset([{heads.INPUT_NAME: picture[None]} for picture in pictures])
+    dataset = nncf.Dataset([{INPUT_NAME: picture[None]} for picture in pictures])
     # The last convolutions cost little, and in floating point they keep the scores closest to FP32's.
-    last = nncf.IgnoredScope(patterns=[".*(head|predict).*Conv"])
+    last = nncf.IgnoredScope(patterns=[".*(head|predict).*(Conv|Gemm)"], validate=False)
     return nncf.quantize(
         graph, dataset, subset_size=len(pictures), target_device=nncf.TargetDevice.CPU, ignored_scope=last
     )
@@ -72,9 +51,8 @@ def logit_statistics(model: Model, precision: str, images: Iterable[np.ndarray])
 
     def logits(frame: Frame) -> np.ndarray:
         size = model.input_size_for(frame.size)
-        # OpenVINO's engine takes frames of any size, so pictures of one aspect share it.
-        shapes = Shapes(size, size, frame.luma_shares, with_logits=True, for_latency=True)
-        return engines.open(model, shapes, "openvino", precision).infer(frame).logits
+        engine = engines.open(model, Shapes(size, maps=("logits",), for_latency=True), "openvino", precision)
+        return engine.run(frame.rgb(size)[None])[0]["logits"]
 
     return measure_statistics(map(logits, map(Frame.from_rgb, images)), len(model.classes))
 
@@ -86,37 +64,51 @@ def _options(recipe: Recipe) -> dict[str, Any]:
     return load_model(recipe.start_from).options if is_inherited else {}
 
 
+def export_network(
+    network: nn.Module,
+    model: Model,
+    calibration_pictures: Sequence[np.ndarray] = (),
+    *,
+    training_images: Callable[[], Iterable[np.ndarray]] | None = None,
+) -> None:
+    """Write any network into `model.folder`. An earlier model there is replaced only once this one is whole.
+
+    The heads are those that the network names. `calibration_pictures`, (height, width, 3) uint8 each, give it an
+    INT8 graph, in which layers with "head" or "predict" in their names stay in floating point. `training_images` give
+    it logit statistics. Unless it segments, it takes only pictures of its `input_size`.
+    """
+    network = network.eval().cpu()
+    with writing_model(model.folder) as folder:
+        heads = cast(tuple[str, ...], network.heads)
+        model = replace(model, folder=folder, heads=heads, has_int8=len(calibration_pictures) > 0)
+        model.describe()
+        weights = {name: (t.half() if t.ndim == 4 else t).contiguous() for name, t in network.state_dict().items()}
+        (folder / WEIGHTS_FILE).write_bytes(save(weights))
+        network.load_state_dict(weights)  # so that the graphs hold the same rounded weights
+        write_float_graph(network, model)
+        if model.has_int8:
+            onnx.save(_quantised(onnx.load(model.graph("fp32")), calibration_pictures), model.graph("int8"))
+        graph = onnx.load(model.graph("fp32"))
+        _store_weights_in_half(graph.graph)
+        onnx.save(graph, model.graph("fp32"))
+        if training_images:
+            precisions = [name for name in offer("openvino").precisions if name != "int8" or model.has_int8]
+            statistics = {name: logit_statistics(model, name, training_images()) for name in precisions}
+            replace(model, logit_statistics=statistics).describe()
+
+
 def export(network: nn.Module, recipe: Recipe, task: Task, folder: Path) -> None:
-    """An earlier model in `folder` is replaced only once this one is whole."""
-    unfinished = folder.with_name(f"{folder.name}.part")
-    unfinished.mkdir(parents=True, exist_ok=True)
-    least_leads = task.least_leads(network.eval())
-    network = network.cpu()
-    weights = {name: (t.half() if t.ndim == 4 else t).contiguous() for name, t in network.state_dict().items()}
-    (unfinished / WEIGHTS_FILE).write_bytes(save(weights))
-    network.load_state_dict(weights)
+    """Write the segmentation network that a recipe trained."""
     model = Model(
-        unfinished,
+        folder,
         recipe.name,
-        recipe.encoder,
-        task.classes,
-        recipe.input_size,
-        task.architecture,
-        _options(recipe),
-        task.objects,
-        least_leads,
-        network.get_buffer("priors").numpy() if task.architecture == SOCCER else np.empty(0),
+        architecture=task.architecture,
+        input_size=recipe.input_size,
+        encoder=recipe.encoder,
+        classes=task.classes,
+        options=_options(recipe),
+        objects=task.objects,
+        least_leads=task.least_leads(network.eval()),
+        priors=dict(network.named_buffers()).get("priors", torch.empty(0)).cpu().numpy(),
     )
-    model.describe()
-    write_float_graph(network, model)
-    pictures = task.calibration_images(CALIBRATION_PICTURES)
-    onnx.save(_quantised(onnx.load(model.graph("fp32")), pictures), model.graph("int8"))
-    graph = onnx.load(model.graph("fp32"))
-    _store_weights_in_half(graph.graph)
-    onnx.save(graph, model.graph("fp32"))
-    statistics = {name: logit_statistics(model, name, task.training_images()) for name in offer("openvino").precisions}
-    replace(model, logit_statistics=statistics).describe()
-    folder.mkdir(exist_ok=True)
-    for path in unfinished.iterdir():
-        path.replace(folder / path.name)
-    shutil.rmtree(unfinished)
+    export_network(network, model, task.calibration_images(CALIBRATION_PICTURES), training_images=task.training_images)

@@ -5,6 +5,7 @@ from torch import nn
 from rtseg.core.class_names import plain_name
 from rtseg.core.classes import NETWORK_CLASSES
 from rtseg.core.errors import UsageError
+from rtseg.network.heads import OPTIONAL_HEADS
 from rtseg.network.model import SOCCER, load_model
 from rtseg.network.modules import build_network, load_network
 from rtseg.training.recipe import IMAGENET, NOTHING, Recipe
@@ -13,25 +14,31 @@ _HEAD = "segmentation_head."
 
 
 def starting_network(recipe: Recipe, architecture: str, classes: tuple[str, ...], with_weights: bool) -> nn.Module:
-    """From a model, it takes every layer, and the output of each class whose name or role that model knows."""
+    """From a model, it takes every layer that both have, and the output of each class whose name or role it knows.
+
+    A head that the model lacks starts afresh, and one that only the model has is left behind.
+    """
     if recipe.start_from in (IMAGENET, NOTHING):
         return build_network(architecture, recipe.encoder, len(classes), with_weights and recipe.start_from == IMAGENET)
     model = load_model(recipe.start_from)
-    fits = architecture == model.architecture or (architecture, model.architecture) == ("lean", SOCCER)
+    # Every soccer architecture is the lean one with heads added.
+    fits = architecture == model.architecture or "unetplusplus" not in (architecture, model.architecture)
     if not fits or model.encoder != recipe.encoder or model.options.get("is_binary"):
         theirs = f"{model.architecture} on {model.encoder}"
         raise UsageError(f"{recipe.start_from} is {theirs}, and cannot start {architecture} on {recipe.encoder}")
-    network = build_network(
-        architecture, recipe.encoder, len(classes), **{} if model.has_foreign_head else model.options
-    )
+    inherited = model.options if architecture == model.architecture else {}
+    options = {name: value for name, value in inherited.items() if name not in OPTIONAL_HEADS}
+    network = build_network(architecture, recipe.encoder, len(classes), **options)
     learned, known = load_network(model).state_dict(), [plain_name(name) for name in model.classes]
     for name, tensor in network.state_dict().items():
-        if not name.startswith(_HEAD):
-            tensor.copy_(learned[name])
+        if name not in learned:
             continue
-        for row, title in enumerate(classes):
-            if meanings := [meaning for meaning in (plain_name(title), plain_name(title, True)) if meaning in known]:
-                tensor[row] = learned[name][known.index(meanings[0])]
+        if name.startswith(_HEAD) and learned[name].shape[1:] == tensor.shape[1:]:
+            for row, title in enumerate(classes):
+                if meanings := [each for each in (plain_name(title), plain_name(title, True)) if each in known]:
+                    tensor[row] = learned[name][known.index(meanings[0])]
+        elif learned[name].shape == tensor.shape:
+            tensor.copy_(learned[name])
     return network
 
 

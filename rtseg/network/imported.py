@@ -3,9 +3,7 @@
 import hashlib
 import json
 import logging
-import os
 import pickle
-import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -19,12 +17,11 @@ from safetensors.torch import load_file, save
 from segmentation_models_pytorch.encoders import encoders, get_encoder
 from torch import Tensor
 
-from rtseg.core.classes import SCENERY
+from rtseg.core.classes import MAX_CLASSES, SCENERY
 from rtseg.core.errors import UsageError
-from rtseg.datasets.labelled import MAX_CLASSES, read_text
-from rtseg.network.model import DESCRIPTION_FILE, FORMAT_VERSION, WEIGHTS_FILE, Model
+from rtseg.network.graphs import write_float_graph
+from rtseg.network.model import DESCRIPTION_FILE, FORMAT_VERSION, WEIGHTS_FILE, Model, writing_model
 from rtseg.network.modules import build_network
-from rtseg.training.export import write_float_graph
 
 _HEAD = "segmentation_head.0.weight"
 _PARTS = ("encoder.", "decoder.", "segmentation_head.")
@@ -72,7 +69,8 @@ def _recognise_encoder(path: Path, weights: Weights) -> str:
     shapes, fitting = _shapes(weights, "encoder."), []
     for name in _encoder_names(shapes):
         with suppress(Exception), torch.device("meta"):  # an encoder that cannot be built is not the one
-            fitting += [name] * (_shapes(get_encoder(name).state_dict(), "") == shapes)
+            if _shapes(get_encoder(name).state_dict(), "") == shapes:
+                fitting.append(name)
     if len(fitting) != 1:
         found = f"could be {' or '.join(fitting[:4])}" if fitting else "is not recognised"
         raise UsageError(f'{path}: its encoder {found}; write {{"encoder_name": "..."}} in {path.stem}.json beside it')
@@ -109,12 +107,12 @@ def _convert(path: Path, settings: dict[str, Any], folder: Path) -> None:
     model = Model(
         folder,
         name,
-        encoder,
-        classes,
-        (width, height),
-        "unetplusplus",
-        options,
-        tuple(objects or usual_objects),
+        architecture="unetplusplus",
+        input_size=(width, height),
+        encoder=encoder,
+        classes=classes,
+        options=options,
+        objects=tuple(objects or usual_objects),
         has_int8=False,
     )
     (folder / WEIGHTS_FILE).write_bytes(save({k: v.contiguous() for k, v in network.state_dict().items()}))
@@ -125,9 +123,10 @@ def _convert(path: Path, settings: dict[str, Any], folder: Path) -> None:
 def import_model(path: Path) -> Path:
     """The model folder for these weights, and for the settings in `config.json` and `NAME.json` beside them."""
     settings: dict[str, Any] = {}
-    for described in (path.with_name("config.json"),) * (path.stem == "model") + (path.with_suffix(".json"),):
+    saved_with_it = [path.with_name("config.json")] if path.stem == "model" else []
+    for described in (*saved_with_it, path.with_suffix(".json")):
         try:
-            settings |= json.loads(read_text(described)) if described.is_file() else {}
+            settings |= json.loads(described.read_bytes()) if described.is_file() else {}
         except (ValueError, TypeError) as error:
             raise UsageError(f"{described}: not a JSON object ({error})") from None
     with path.open("rb") as file:
@@ -136,12 +135,6 @@ def import_model(path: Path) -> Path:
     folder = user_cache_path("rtseg") / "models" / digest.hexdigest()[:20]
     if not (folder / DESCRIPTION_FILE).exists():
         logging.getLogger("rtseg").info("converting %s, once", path)
-        unfinished = folder.with_suffix(f".{os.getpid()}.part")
-        unfinished.mkdir(parents=True, exist_ok=True)
-        try:
+        with writing_model(folder) as unfinished:
             _convert(path, settings, unfinished)
-            with suppress(OSError):  # another process was first
-                unfinished.rename(folder)
-        finally:
-            shutil.rmtree(unfinished, ignore_errors=True)
     return folder
