@@ -50,9 +50,13 @@ def watch(tmp_path):
     if not (shutil.which("Xvfb") and shutil.which("xdotool")):
         pytest.skip("needs Xvfb and xdotool")
     command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1600x900x24", "-nolisten", "tcp", "-fbdir", tmp_path]
+    # Left to itself the server restarts whenever its last client leaves, as each xdotool does, and refuses others then.
+    command.append("-noreset")
     viewers = []
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as screen:
         display = f":{screen.stdout.readline().strip()}"
+        probe = {"env": WITHOUT_DISPLAY | {"DISPLAY": display}, "capture_output": True}
+        wait_for(lambda: subprocess.run(["xdotool", "getdisplaygeometry"], **probe).returncode == 0)
         yield lambda *arguments: viewers.append(Viewer(display, *arguments)) or viewers[-1]
         for viewer in viewers:
             viewer.process.kill()
