@@ -3,8 +3,9 @@
 import json
 import os
 import pickle
+import shutil
 from pathlib import Path
-from unittest.mock import Mock
+from unittest.mock import Mock, patch
 
 import cv2
 import exports
@@ -67,8 +68,8 @@ def test_a_model_is_fine_tuned_resumed_scored_and_run(cli, monkeypatch):
     monkeypatch.setattr("rtseg.training.loop.CHECKPOINT_STEPS", 40)
     exports.coco("set")
     Path("r.toml").write_text(RECIPE)
-    with monkeypatch.context() as patch:
-        patch.setattr("rtseg.cli.train.write_curves", Mock(side_effect=KeyboardInterrupt))
+    with monkeypatch.context() as patched:
+        patched.setattr("rtseg.cli.train.write_curves", Mock(side_effect=KeyboardInterrupt))
         assert cli("train", "r.toml", "--from", "soccer", "--steps", 80, "-o", "work")[0] == 130
     status, _, err = cli("train", "r.toml", "--from", "soccer", "--steps", 80, "-o", "work", "--loss", "bce_dice")
     assert (status, "another loss" in err) == (2, True)
@@ -81,6 +82,9 @@ def test_a_model_is_fine_tuned_resumed_scored_and_run(cli, monkeypatch):
     scores = json.loads(Path("e.json").read_text())["sets"]["set"]["set"]
     assert (status, "2 pictures (test)" in out) == (0, True)
     assert min(scores["miou"], scores["map50"]) > 0.75
+    exported = Path("work/model/model.json").stat().st_mtime_ns
+    assert "--overwrite" in cli("train", "r.toml", "--from", "soccer", "--steps", 90, "-o", "work")[2]
+    assert Path("work/model/model.json").stat().st_mtime_ns == exported
     for precision in offer("openvino").precisions:
         arguments = "--model", "work", "--precision", precision, "--anomalies", "--overwrite"
         assert cli("run", "set/pictures/0.png", *arguments)[0] == 0
@@ -95,8 +99,21 @@ def test_a_bare_folder_trains_the_full_network_on_any_encoder(cli, monkeypatch):
     options = "--architecture unetplusplus --encoder tu-tf_mobilenetv3_small_minimal_100 --input-size 160x128"
     assert cli("train", "set", *options.split(), "--from", "random", "--steps", 1)[0] == 0
     (result,) = rtseg.segment("set/train/JPEGImages/0.png", model="runs/set/model")
-    assert "2 pictures (test)" in cli("eval", "set", "--model", "runs/set")[1]
+    shutil.copytree("runs/set/model", "copy")
+    for path in [*Path("set/train").glob("*/*.png")]:
+        path.rename(path.with_stem(f"renamed{path.stem}"))
+    assert "2 pictures (test)" in cli("eval", "set", "--model", "copy")[1]
     assert (result.mask.shape, tuple(result.classes.values())) == ((128, 160), exports.CLASSES)
+
+
+def test_a_run_does_not_resume_on_labels_that_moved(cli):
+    exports.palette_masks("set")
+    Path("r.toml").write_text(RECIPE + 'steps = 1\nstart_from = "random"')
+    with patch("rtseg.cli.train.export", side_effect=KeyboardInterrupt):
+        assert cli("train", "r.toml")[0] == 130
+    save("set/masks/3.png", scenes()[3][1][::-1])
+    status, _, err = cli("train", "r.toml")
+    assert (status, "another labelling" in err) == (2, True)
 
 
 def test_boxes_become_model_labelled_masks():

@@ -35,6 +35,9 @@ def main(options: Namespace) -> int:
         say(f"Near-duplicate pairs across the dataset's own split, which flatter its scores: {len(found['leaks'])}")
         for pair in found["leaks"][:LISTED]:
             say(f"  {' ~ '.join(pair)}")
+    say(f"Shots, as far as their looks tell: {found['shots']}")
+    if seen := found["held_out_of_trained_shots"]:
+        say(f"Pictures that the dataset's own split holds out from a shot that it trains on: {len(seen)}")
     parts = found["split_classes"].values()
     shares = {
         name: {m: "/".join(f"{100 * part[name][m] / whole[m]:.0f}" for part in parts) for m in MEASURES if whole[m]}

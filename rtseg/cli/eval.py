@@ -2,22 +2,24 @@
 
 import re
 from argparse import Namespace
-from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 from rtseg.cli.console import console, say, show_table
+from rtseg.cli.extras import require
 from rtseg.core.errors import UsageError
 from rtseg.core.plots import PLOT_SUFFIXES
-from rtseg.datasets.folder import SPLIT_FILE, open_dataset, with_split_file
+from rtseg.datasets.clips import LabelledClip
+from rtseg.datasets.folder import open_dataset
 from rtseg.datasets.labelled import Dataset, Picture, read_rgb
+from rtseg.datasets.seen import splits_in_training
 from rtseg.evaluation import tradeoff
 from rtseg.evaluation.anomalies import score_anomalies
 from rtseg.evaluation.clips import score_clip
 from rtseg.evaluation.figures import KINDS, write_figures
-from rtseg.evaluation.labels import LabelledClip, read_clips
+from rtseg.evaluation.labels import read_clips
 from rtseg.evaluation.pictures import score_pictures
 from rtseg.evaluation.scores import Scores, pool
 from rtseg.network.model import load_model, shipped_models
@@ -67,14 +69,31 @@ def _open(path: Path, options: Namespace) -> _Labelled:
     if path.is_file():
         raise UsageError(f"{path}: a clip is NAME.mp4 with its labels in NAME.json")
     dataset = open_dataset(path, options.classes, options.split_file)
-    if not (dataset.part("train") and dataset.part("val", "test")):
-        with suppress(UsageError):  # the split that training searched for, if it is of these pictures
-            dataset = with_split_file(dataset, load_model(options.model).folder.parent / SPLIT_FILE)
+    return _Labelled(path, [], dataset, _pictures_to_score(dataset, options))
+
+
+def _pictures_to_score(dataset: Dataset, options: Namespace) -> list[Picture]:
+    """Those that the model was trained on are scored only if `--split` asks for them."""
+    in_training = splits_in_training(dataset, load_model(options.model).folder)
+    trained = {picture.path for picture, split in zip(dataset.pictures, in_training, strict=True) if split == "train"}
+    is_mostly_known = 2 * in_training.count(None) < len(in_training)
+    if is_mostly_known and not dataset.part("val", "test"):
+        dataset = dataset.with_splits(in_training)
+        if unknown := dataset.part(None):
+            say(
+                f"{dataset.folder}: {len(unknown)} pictures were not in the training's split, as {unknown[0].path.name}"
+            )
     split = options.split or next((name for name in ("test", "val") if dataset.part(name)), "all")
     if not (pictures := dataset.pictures if split == "all" else dataset.part(split)):
-        raise UsageError(f"{path}: has no {split} pictures")
-    say(f"{path}: {dataset.format}; scoring {len(pictures)} pictures ({split})")
-    return _Labelled(path, [], dataset, pictures)
+        raise UsageError(f"{dataset.folder}: has no {split} pictures")
+    unseen = [picture for picture in pictures if picture.path not in trained]
+    if options.split not in ("train", "all") and len(unseen) < len(pictures):
+        if not unseen:
+            raise UsageError(f"{dataset.folder}: the model was trained on these pictures; --split all scores them")
+        say(f"{dataset.folder}: leaving out {len(pictures) - len(unseen)} pictures that the model was trained on")
+        pictures = unseen
+    say(f"{dataset.folder}: {dataset.format}; scoring {len(pictures)} pictures ({split})")
+    return pictures
 
 
 def _figure_names(sets: list[_Labelled]) -> dict[tuple[Path, str], str]:
@@ -153,7 +172,9 @@ def main(options: Namespace) -> int:
         raise UsageError("--plot takes one path")
     check_suffix(options.plot, PLOT_SUFFIXES)
     settings, sets = Settings.from_options(options), [_open(path, options) for path in options.paths]
-    inputs = [file for s in sets for clip in s.clips for file in (clip.video, clip.video.with_suffix(".json"))]
+    inputs = [file for s in sets for clip in s.clips for file in (clip.video, clip.labels_file)]
+    if any(clip.has_identities for labelled in sets for clip in labelled.clips):
+        require("eval", ("trackeval",))
     files = [path for path in (options.report, options.plot) if path]
     check_distinct(files)
     for path in files:

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from rtseg import __version__
+from rtseg.cli.extras import NEEDS, require
 from rtseg.core.errors import RtsegError, UsageError
 from rtseg.core.names import is_url, without_secrets
 
 INTERRUPTED = 130
 _PRECISIONS = ("fp32", "fp16", "bf16", "int8")
-_EXTRAS = {"train": "train", "crossval": "train", "label": "train", "eval": "eval", "audit": "eval"}
 _LOSSES = "bce_dice,ce_dice,weighted_ce_dice"
 
 
@@ -167,6 +167,7 @@ def build_parser() -> argparse.ArgumentParser:
     add = _add_training(commands, "train", "train a model on your own labelled pictures")
     add("--loss", choices=names(_LOSSES))
     add("--seed", type=int, metavar="N")
+    add("--overwrite", action="store_true", help="replace the model that an earlier training left in the folder")
 
     add = _add_training(commands, "crossval", "compare losses over folds and seeds")
     add("--folds", type=int, default=5, metavar="N", help="default: 5")
@@ -183,12 +184,11 @@ def build_parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
         options = build_parser().parse_args(arguments, argparse.Namespace(launched=time.monotonic()))
-        try:
-            status: int = import_module(f"rtseg.cli.{options.command}").main(options)
-        except ModuleNotFoundError as error:
-            if not (extra := "cluster" if error.name == "distributed" else _EXTRAS.get(options.command)):
-                raise
-            raise UsageError(f'{error.name} is missing; install the {extra} extra: pip install ".[{extra}]"') from None
+        if options.command in NEEDS:
+            require(*NEEDS[options.command])
+        if getattr(options, "scheduler", None):
+            require("cluster", ("distributed",))
+        status: int = import_module(f"rtseg.cli.{options.command}").main(options)
         return status
     except (RtsegError, OSError) as error:
         message = str(error)

@@ -12,19 +12,23 @@ from torch import nn
 
 from rtseg.cli.console import console, progress_bar, say
 from rtseg.cli.training_options import data_folder, dataset_for, recipe_for
-from rtseg.datasets.folder import SPLIT_FILE, write_split
+from rtseg.core.errors import UsageError
+from rtseg.datasets.census import Census
+from rtseg.datasets.folder import SPLIT_FILE, read_split, write_split
+from rtseg.datasets.labelled import file_digest
+from rtseg.datasets.seen import MODEL_FOLDER, read_seen, write_seen
 from rtseg.datasets.split import search_split
-from rtseg.network.model import SOCCER
+from rtseg.network.model import SOCCER, load_model
 from rtseg.training.curves import write_curves
 from rtseg.training.export import export
 from rtseg.training.loop import Record, Task, fit
 from rtseg.training.plain.task import PlainTask, with_outlines
-from rtseg.training.recipe import Recipe
+from rtseg.training.recipe import IMAGENET, NOTHING, Recipe
 from rtseg.training.soccer.datasets import read_samples
 from rtseg.training.soccer.foreign_task import ForeignTask
 from rtseg.training.soccer.task import SoccerTask
 from rtseg.training.start import with_foreign_head
-from rtseg.training.workspace import choose_device, claim, data_digest
+from rtseg.training.workspace import SETTINGS_FILE, choose_device, claim, data_digest, labels_digest
 
 _MAY_CHANGE = ("steps", "minutes", "foreign_steps", "dataset")
 
@@ -38,20 +42,38 @@ def _soccer_tasks(recipe: Recipe, options: Namespace, work: Path) -> list[Task]:
     return [kind(recipe, sets) for kind in (SoccerTask, ForeignTask)[: 2 if recipe.foreign_steps else 1]]
 
 
-def _plain_task(recipe: Recipe, options: Namespace, work: Path) -> Task:
+def _searched_split(names: list[str], census: Census, work: Path) -> list[str | None]:
+    """A resumed run keeps its split, even if the search has changed since."""
+    is_resumed = (work / "checkpoint.pt").exists() and (work / SPLIT_FILE).exists()
+    earlier = dict(read_split(work / SPLIT_FILE)) if is_resumed else {}
+    return [earlier[name] for name in names] if earlier.keys() == set(names) else search_split(census)
+
+
+def _plain_task(recipe: Recipe, options: Namespace, work: Path) -> tuple[Task, dict[str, str | None]]:
+    """The task, and each picture's split by its digest."""
     dataset = dataset_for(recipe, options)
     is_split = bool(dataset.part("train") and dataset.part("val", "test"))
+    if not is_split and not (work / SETTINGS_FILE).exists() and (work / SPLIT_FILE).exists() and not options.overwrite:
+        raise UsageError(f"{work / SPLIT_FILE}: already exists; use it with --split-file, or add --overwrite")
     chosen = dataset.part("train", "val") if is_split else dataset.part("train") or dataset.pictures
     pictures, census = with_outlines(chosen, len(dataset.classes), work / "masks")
-    roles = [picture.split for picture in pictures] if is_split else search_split(census)
+    names = [dataset.name_of(picture) for picture in pictures]
+    roles = [picture.split for picture in pictures] if is_split else _searched_split(names, census, work)
     task = PlainTask(recipe, dataset.classes, pictures, census, roles)
-    claim(work, recipe, _MAY_CHANGE, dataset=data_digest(census, roles))
+    claim(work, recipe, _MAY_CHANGE, dataset=data_digest(census, roles), labelling=labels_digest(census))
     if not is_split:
-        write_split(work / SPLIT_FILE, [dataset.name_of(picture) for picture in pictures], roles)
+        write_split(work / SPLIT_FILE, names, roles)
+    seen = {file_digest(picture.path): picture.split for picture in dataset.part("test")}
+    seen |= dict(zip(census.digests, roles, strict=True))
+    # A copy of a training picture is one too, and so is whatever the starting model learned from.
+    seen |= {digest: role for digest, role in zip(census.digests, roles, strict=True) if role == "train"}
+    if recipe.start_from not in (IMAGENET, NOTHING):
+        inherited = read_seen(load_model(recipe.start_from).folder)
+        seen |= {digest: role for digest, role in inherited.items() if role == "train"}
     counts = f"{roles.count('train')} pictures to train on and {roles.count('val')} to validate"
     say(f"{dataset.folder}: {dataset.format}, {counts}{'' if is_split else ', by a searched split'}")
     say(f"Classes: {', '.join(dataset.classes)}")
-    return task
+    return task, seen
 
 
 def _train(
@@ -74,14 +96,22 @@ def _train(
 def main(options: Namespace) -> int:
     recipe, device = recipe_for(options, SOCCER), choose_device(options.device)
     work = options.output or Path("runs") / recipe.name
-    task, *later = _soccer_tasks(recipe, options, work) if recipe.sets else [_plain_task(recipe, options, work)]
+    model_folder = work / MODEL_FOLDER
+    if model_folder.exists() and not options.overwrite:
+        raise UsageError(f"{model_folder}: already exists; add --overwrite to replace it, or name another -o")
+    if recipe.sets:
+        (task, *later), seen = _soccer_tasks(recipe, options, work), {}
+    else:
+        (task, seen), later = _plain_task(recipe, options, work), []
     network = _train(recipe, task, work, device, None)
     for head_task in later:
         # Named by the steps before it, because a head fits only the weights that it was trained on.
         folder, begin = work / f"foreign-{recipe.steps}", partial(with_foreign_head, network, recipe)
         network = _train(replace(recipe, steps=recipe.foreign_steps), head_task, folder, device, begin)
     with console.status("exporting"):
-        export(network, recipe, task, work / "model")
-    model = shlex.quote(str(work / "model"))
-    say(f"Wrote {work / 'model'}; use it with rtseg run --model {model}, and score it with rtseg eval --model {model}")
+        export(network, recipe, task, model_folder)
+    if seen:
+        write_seen(model_folder, seen)
+    model = shlex.quote(str(model_folder))
+    say(f"Wrote {model_folder}; use it with rtseg run --model {model}, and score it with rtseg eval --model {model}")
     return 0

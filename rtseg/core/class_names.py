@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
-from rtseg.core.classes import ROLE_OF
+from rtseg.core.classes import ROLE_OF, Label
 
 _OTHER_NAMES = {
     "ball": ("balls", "football", "foot_ball", "football_ball", "soccer_ball", "soccerball", "sports_ball"),
@@ -14,6 +14,7 @@ _OTHER_NAMES = {
     "player": ("players",),
     "goalkeeper": ("goalkeepers", "goal_keeper", "keeper"),
     "referee": ("referees",),
+    "person": ("pedestrian", "people"),
 }
 _OUR_NAME = {other: name for name, others in _OTHER_NAMES.items() for other in others}
 _PEOPLE = {"referee", "player", "goalkeeper", "person", *ROLE_OF}
@@ -36,6 +37,13 @@ def is_ball(name: str) -> bool:
 
 def is_person(name: str) -> bool:
     return plain_name(name) in _PEOPLE
+
+
+def object_label(name: str) -> Label | None:
+    """The ball, or what kind of person. None for anything else."""
+    if not (is_ball(name) or is_person(name)):
+        return None
+    return Label.__members__.get(plain_name(name).upper(), Label.PERSON)
 
 
 def ground_index(classes: Iterable[str]) -> int:

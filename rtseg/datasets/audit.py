@@ -29,6 +29,8 @@ def audit(dataset: Dataset, census: Census, split: Sequence[str | None]) -> dict
         copies[digest].append(name)
     own = [picture.split for picture in dataset.pictures]
     leaks = [pair for pair in census.near_pairs.tolist() if own[pair[0]] != own[pair[1]] and all(own[n] for n in pair)]
+    held_out = np.array([part in ("val", "test") for part in own])
+    seen = held_out & np.isin(census.shots, census.shots[[part == "train" for part in own]])
     rows = {part: np.array(split) == part for part in SPLITS}
     return {
         "dataset": str(dataset.folder),
@@ -38,6 +40,8 @@ def audit(dataset: Dataset, census: Census, split: Sequence[str | None]) -> dict
         "exact_duplicates": [group for group in copies.values() if len(group) > 1],
         "near_duplicates": names[np.unique(census.near_pairs)].tolist(),
         "leaks": [names[pair].tolist() for pair in leaks],
+        "shots": int(census.shots.max()) + 1,
+        "held_out_of_trained_shots": names[seen].tolist(),
         "split": {part: names[chosen].tolist() for part, chosen in rows.items()},
         "split_classes": {part: _by_class(dataset.classes, census, chosen) for part, chosen in rows.items()},
     }

@@ -12,6 +12,7 @@ from rtseg.core.errors import UsageError
 from rtseg.core.names import natural_order
 
 UNLABELLED = 255
+MAX_OVERHANG = 0.5  # tools let a shape hang a little over the edge, but not by this share of the picture
 BACKGROUND = "background"
 SPLITS = ("train", "val", "test")
 
@@ -95,6 +96,14 @@ def read_text(path: Path) -> str:
         return raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
     except UnicodeDecodeError:
         raise UsageError(f"{path}: not UTF-8 text; save it again as UTF-8") from None
+
+
+def finite(numbers: object) -> np.ndarray:
+    """Numbers from JSON, where they may be text, or null."""
+    array = np.array(numbers, float)
+    if not np.isfinite(array).all():
+        raise ValueError("a number is missing or NaN")
+    return array
 
 
 def area_of(box: np.ndarray, margin: float = 0) -> tuple[slice, slice]:

@@ -1,14 +1,13 @@
 """Class names, from the files that labelling tools write beside their labels."""
 
-import csv
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
-import yaml
-
+from rtseg.core.classes import MAX_CLASSES
 from rtseg.core.errors import UsageError
-from rtseg.datasets.labelled import read_text
+from rtseg.datasets.labelled import UNLABELLED, read_text
+from rtseg.datasets.text import is_yaml, read_table, read_yaml
 
 # A mask index or YOLO number, or a colour as "#rrggbb", and its class. Several may share a class.
 Legend = dict[int | str, str]
@@ -29,49 +28,66 @@ SUPER_CUP: Legend = {
 }
 
 
-def _from_yaml(text: str) -> Legend:
-    names = yaml.safe_load(text)["names"]
-    return {int(index): str(name) for index, name in (names.items() if isinstance(names, dict) else enumerate(names))}
+def _from_yaml(path: Path) -> Legend:
+    entries = read_yaml(path)
+    names = entries.get("names", [])
+    if isinstance(names, str):  # a list typed without its brackets
+        names = [name for name in names.split(",") if name.strip()]
+    numbered = names.items() if isinstance(names, dict) else enumerate(names)
+    legend: Legend = {int(index): str.strip(name) for index, name in numbered}
+    if legend and str(stated := entries.get("nc", len(legend))) != str(len(legend)):
+        raise UsageError(f"{path}: nc is {stated}, and names lists {len(legend)}")
+    return legend
 
 
-def _from_csv(text: str) -> Legend:
-    rows = csv.reader(text.splitlines(), delimiter=";" if ";" in text.partition("\n")[0] else ",")
-    return {int(row[0]): row[1].strip() for row in rows if row and row[0].strip().isdigit()}
+def _from_csv(path: Path) -> Legend:
+    rows = [row for row in read_table(path).values() if re.fullmatch(r"\d+(\.0*)?", row[0])]
+    legend: Legend = {int(float(number)): name for number, name, *_ in rows}
+    if len(legend) < len(rows):
+        raise UsageError(f"{path}: lists a number twice")
+    return legend
 
 
-def _from_lines(text: str) -> Legend:
-    """Each line is `name`, CVAT's `name:r,g,b::`, or `name:#rrggbb`."""
+def _from_lines(path: Path) -> Legend:
+    """Each line is `name`, `number: name`, CVAT's `name:r,g,b::`, or `name:#rrggbb`."""
     legend: Legend = {}
-    lines = [line.strip() for line in text.splitlines() if line.strip() and not line.startswith("# ")]
+    lines = [line.strip() for line in read_text(path).splitlines() if line.strip() and not line.startswith("# ")]
     for index, line in enumerate(lines):
-        if found := re.match(r"(.+?):\s*(\d+),\s*(\d+),\s*(\d+)", line):
-            legend["#" + bytes(map(int, found.groups()[1:])).hex()] = found[1]
+        key: int | str
+        if found := re.match(r"(.+?):\s*(\d+)\s*,\s*(\d+)\s*,\s*(\d+)", line):
+            key, name = "#" + bytes(map(int, found.groups()[1:])).hex(), found[1]
         elif found := re.fullmatch(r"(.+?):\s*(#[0-9a-fA-F]{6})", line):
-            legend[found[2].lower()] = found[1]
+            key, name = found[2].lower(), found[1]
+        elif found := re.fullmatch(r"(\d+)\s*:\s*(.+)", line):
+            key, name = int(found[1]), found[2]
         else:
-            legend[index] = line
+            key, name = index, line
+        if legend.setdefault(key, name.strip()) != name.strip():
+            raise UsageError(f"{path}: gives {key} to both {legend[key]} and {name}")
     return legend
 
 
 def read_legend(path: Path) -> Legend:
-    parse = {".yaml": _from_yaml, ".yml": _from_yaml, ".csv": _from_csv}.get(path.suffix.lower(), _from_lines)
+    parse = _from_yaml if is_yaml(path) else _from_csv if path.suffix.lower() == ".csv" else _from_lines
     try:
-        legend = parse(read_text(path))
+        legend = parse(path)
     except OSError as error:
         raise UsageError(f"{path}: cannot be read ({error.strerror})") from None
-    except (yaml.YAMLError, LookupError, TypeError, ValueError):
+    except (TypeError, ValueError):
         legend = {}
-    if not legend:
-        raise UsageError(f"{path}: does not list class names" + (" under 'names'" if parse is _from_yaml else ""))
+    if not legend or not all(legend.values()):
+        raise UsageError(f"{path}: does not list class names" + (" under 'names'" if is_yaml(path) else ""))
+    if not all(0 <= key <= UNLABELLED for key in legend if isinstance(key, int)):
+        raise UsageError(f"{path}: numbers a class outside the limit of {MAX_CLASSES} classes")
     return legend
 
 
-def find_legend(folder: Path, files: Iterable[Path]) -> Legend | None:
+def find_legend_file(folder: Path, files: Iterable[Path]) -> Path | None:
     """In the dataset, or above it when `folder` is one split of it."""
     above = [path for name in FILE_NAMES if (path := folder.resolve().parent / name).is_file()]
     inside = sorted((path for path in files if path.name in FILE_NAMES), key=lambda path: FILE_NAMES.index(path.name))
     is_split = re.fullmatch(r"train|val|valid|validation|test", folder.resolve().name, re.IGNORECASE)
-    return next(map(read_legend, inside + (above if is_split else [])), None)
+    return next(iter(inside + (above if is_split else [])), None)
 
 
 def by_number(legend: Legend) -> list[str]:

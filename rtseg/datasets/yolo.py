@@ -1,13 +1,16 @@
-"""Reads YOLO labels: a text file for each picture, with boxes or polygons."""
+"""Reads YOLO labels: a text file for each picture, with boxes, polygons or poses."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from rtseg.core.classes import MAX_CLASSES
 from rtseg.core.errors import UsageError
 from rtseg.core.names import IMAGE_SUFFIXES
 from rtseg.datasets.labelled import (
+    MAX_OVERHANG,
     Dataset,
     Labels,
     Picture,
@@ -18,9 +21,10 @@ from rtseg.datasets.labelled import (
     with_background,
 )
 from rtseg.datasets.legend import Legend, by_number
+from rtseg.datasets.text import is_yaml, read_yaml
 
-# Tools let a shape hang a little over the edge. Further than this, the numbers are pixels.
-MAX_OVERHANG = 0.5
+BOX_CELLS = 5  # the class, the centre and the size
+KEYPOINT_REACH = 0.6  # from a box's centre, in its sizes
 
 
 def list_images(folder: Path) -> list[Path]:
@@ -39,11 +43,27 @@ def label_path(image: Path, suffix: str = ".txt") -> Path:
     return Path(*parts).with_suffix(suffix)
 
 
-def _shape(row: str, size: tuple[int, int]) -> Shape:
-    number, *numbers = map(float, row.split())
-    numbers = numbers[: len(numbers) // 2 * 2]  # a prediction saved as a label ends with its confidence
-    points = np.array(numbers, np.float32).reshape(-1, 2)
-    if len(points) < 2 or not number.is_integer() or number < 0:
+def has_keypoints(legend_file: Path | None) -> bool:
+    """Whether a row is a box and then a pose, which its numbers alone do not say."""
+    return legend_file is not None and is_yaml(legend_file) and "kpt_shape" in read_yaml(legend_file)
+
+
+def _looks_like_pose(numbers: np.ndarray) -> bool:
+    """Read as a polygon, a pose has a second corner, really the box's size, far from the box that holds the rest."""
+    centre, size, rest = numbers[:2], numbers[2:4], numbers[4:]
+    for width in (2, 3):  # the third says whether the keypoint is visible
+        if len(rest) >= 2 * width and len(rest) % width == 0:
+            points = rest.reshape(-1, width)[:, :2]
+            is_inside = (np.abs(points[points.any(1)] - centre) <= KEYPOINT_REACH * size).all(1)
+            if size.all() and len(is_inside) and is_inside.all() and (np.abs(size - centre) > size).any():
+                return True
+    return False
+
+
+def _shape(numbers: np.ndarray, size: tuple[int, int]) -> Shape:
+    number, numbers = float(numbers[0]), numbers[1:]
+    points = numbers[: len(numbers) // 2 * 2].reshape(-1, 2)  # a prediction saved as a label ends with its confidence
+    if len(points) < 2 or not number.is_integer() or number < 0 or (len(points) == 2 and points[1].min() < 0):
         raise ValueError
     if not (np.abs(points - 0.5) <= 0.5 + MAX_OVERHANG).all():
         raise UsageError("coordinates must be shares of the picture, from 0 to 1")
@@ -53,14 +73,18 @@ def _shape(row: str, size: tuple[int, int]) -> Shape:
     return Shape(int(number), np.r_[points[0] - points[1] / 2, points[0] + points[1] / 2])
 
 
-def read_shapes(path: Path, width: int, height: int, classes: int | None = None) -> list[Shape]:
-    """A picture with no label file has no objects, as YOLO tools export it."""
+def read_shapes(path: Path, width: int, height: int, classes: int | None = None, is_pose: bool = False) -> list[Shape]:
+    """A picture with no label file has no objects, as YOLO tools export it. Of a pose, only the box is read."""
+    lines = enumerate(read_text(path).splitlines() if path.exists() else [], 1)
+    rows = {line: cells[:BOX_CELLS] if is_pose else cells for line, row in lines if (cells := row.split())}
+    may_be_pose = len(set(map(len, rows.values()))) == 1  # polygons mostly differ in length
     shapes = []
-    for line, row in enumerate(read_text(path).splitlines() if path.exists() else [], 1):
-        if not row.strip():
-            continue
+    for line, cells in rows.items():
         try:
-            shapes.append(_shape(row, (width, height)))
+            numbers = np.array(cells, np.float32)
+            if may_be_pose and _looks_like_pose(numbers[1:]):
+                raise UsageError("holds keypoints; state kpt_shape in data.yaml, and their boxes will be read")
+            shapes.append(_shape(numbers, (width, height)))
         except (ValueError, UsageError) as error:
             cause = error if isinstance(error, UsageError) else "not a YOLO box or polygon"
             raise UsageError(f"{path}, line {line}: {cause}") from None
@@ -69,18 +93,21 @@ def read_shapes(path: Path, width: int, height: int, classes: int | None = None)
     return shapes
 
 
-def _labels(path: Path, named: int, rest: int, size: tuple[int, int]) -> Labels:
-    return paint_shapes(read_shapes(path, *size, named), size, rest)
+def _labels(path: Path, indices: list[int], rest: int, is_pose: bool, size: tuple[int, int]) -> Labels:
+    shapes = read_shapes(path, *size, len(indices), is_pose)
+    return paint_shapes([replace(shape, class_index=indices[shape.class_index]) for shape in shapes], size, rest)
 
 
-def read_yolo(folder: Path, images: list[Path], legend: Legend | None) -> Dataset | None:
+def read_yolo(folder: Path, images: list[Path], legend: Legend | None, is_pose: bool = False) -> Dataset | None:
+    """Numbers that share a name are one class."""
     paths = [label_path(image) for image in images]
     if not any(path.exists() for path in paths):
         return None
     if legend is None:
-        used = {shape.class_index for path in paths for shape in read_shapes(path, 1, 1)}
+        used = {shape.class_index for path in paths for shape in read_shapes(path, 1, 1, MAX_CLASSES)}
         legend = {index: f"class_{index}" for index in used | {0}}
     names = by_number(legend)
-    classes, rest = with_background(names)
-    pictures = [Picture(image, partial(_labels, label_path(image), len(names), rest)) for image in images]
+    classes, rest = with_background(list(dict.fromkeys(names)))
+    indices = [classes.index(name) for name in names]
+    pictures = [Picture(image, partial(_labels, label_path(image), indices, rest, is_pose)) for image in images]
     return Dataset(folder, "YOLO", classes, pictures)

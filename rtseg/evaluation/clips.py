@@ -1,17 +1,17 @@
 """Scores a clip's results against its labels."""
 
-from importlib import import_module
-
 import cv2
 import numpy as np
 
-from rtseg.core.class_names import is_person, plain_name
+from rtseg.core.class_names import object_label, plain_name
 from rtseg.core.classes import KEEPERS, SCENERY, TEAMS, Label
+from rtseg.core.geometry import box_iou, match
 from rtseg.core.results import Result, TrackedObject
+from rtseg.datasets.clips import DISTRACTOR, FrameObjects, LabelledClip
 from rtseg.evaluation.classes import nearest_class
-from rtseg.evaluation.labels import FrameObjects, LabelledClip
+from rtseg.evaluation.labels import check_fit, check_frames, check_size
 from rtseg.evaluation.metrics.masks import confusion, iou
-from rtseg.evaluation.metrics.objects import match_boxes, tally_ball, tally_boxes, tally_teams
+from rtseg.evaluation.metrics.objects import MATCH_IOU, match_boxes, tally_ball, tally_boxes, tally_teams
 from rtseg.evaluation.metrics.reference import FrameBoxes, hota
 from rtseg.evaluation.metrics.stability import OUTSIDE, Steadiness, dense_flow
 from rtseg.evaluation.objects import Boxes, ObjectScorer
@@ -41,9 +41,16 @@ def _pitch_counts(result: Result, pitch: np.ndarray) -> np.ndarray:
     return confusion(cv2.fillPoly(np.zeros_like(called), [pitch], 1), called, 2)
 
 
-def _label(name: str) -> Label | None:
-    """What a model's own class is among those that clips are labelled with."""
-    return Label.__members__.get(plain_name(name).upper(), Label.PERSON if is_person(name) else None)
+def _without_distractors(
+    objects: list[TrackedObject], truth: FrameObjects, uncounted: FrameObjects
+) -> list[TrackedObject]:
+    """As TrackEval does it: all labelled people compete for each one found, by their summed IoU."""
+    is_counted_person = truth.labels != Label.BALL
+    labelled = np.vstack([truth.boxes[is_counted_person], uncounted.boxes])
+    labels = np.r_[truth.labels[is_counted_person], uncounted.labels]
+    overlap = box_iou(labelled, np.reshape([found.box for found in objects], (-1, 4)))
+    rows, columns = match(-overlap * (overlap >= MATCH_IOU), -1e-6)
+    return [found for column, found in enumerate(objects) if column not in columns[labels[rows] == DISTRACTOR]]
 
 
 class ClipScorer:
@@ -68,7 +75,10 @@ class ClipScorer:
             self._add_labelled(result, truth, self._clip.pitches.get(result.frame))
 
     def _add_labelled(self, result: Result, truth: FrameObjects, pitch: np.ndarray | None) -> None:
-        named = [(o, label) for o in result.objects if (label := _label(o.class_name))]
+        objects = result.objects
+        if uncounted := self._clip.uncounted.get(result.frame):
+            objects = _without_distractors(objects, truth, uncounted)
+        named = [(o, label) for o in objects if (label := object_label(o.class_name))]
         found = FrameObjects.from_rows([[o.x, o.y, o.w, o.h, label, o.track_id] for o, label in named])
         tallies, excused, is_settled = self._scores.tallies, _assistants(found, pitch), result.time_s >= SETTLING_S
         groups = {"people_f1": tuple(Label)[Label.BALL + 1 : Label.UNKNOWN]}
@@ -84,8 +94,7 @@ class ClipScorer:
             rows, columns = match_boxes(truth.boxes[theirs], found.boxes[ours])
             pairs = zip(truth.labels[theirs][rows], found.labels[ours][columns], strict=True)
             self._teams += [pair for pair in pairs if pair[0] in TEAMS]
-        if self._clip.has_identities:
-            self._tracks.append(((truth.ids[theirs], truth.boxes[theirs]), (found.ids[ours], found.boxes[ours])))
+        self._tracks.append(((truth.ids[theirs], truth.boxes[theirs]), (found.ids[ours], found.boxes[ours])))
         if pitch is not None and "ground" in map(plain_name, result.classes.values()):
             self._pitch += _pitch_counts(result, pitch)
         if is_settled:
@@ -102,12 +111,17 @@ class ClipScorer:
         gallery.offer_frame(1 - len(missed) / max(len(roles), 1), name, result, truth.boxes[missed], None)
         gallery.offer_missed(name, result, truth, missed, self._objects.classes)
 
+    @property
+    def people(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The labelled and the found boxes of each labelled frame so far."""
+        return [(truth, found) for (_, truth), (_, found) in self._tracks]
+
     def finish(self) -> Scores:
         scores = self._scores
         scores.take_objects(self._objects)
         scores.tallies["team_accuracy"] = tally_teams(*(np.reshape(self._teams, (-1, 2)).T - Label.TEAM_A))
         scores.figures["pitch_iou"] = float(iou(self._pitch)[1])
-        if self._tracks:
+        if self._clip.has_identities:
             scores.figures |= {name.lower(): value for name, value in hota(*zip(*self._tracks, strict=True)).items()}
         if self._steadiness:
             scores.figures["stability"] = self._steadiness.stability
@@ -116,16 +130,18 @@ class ClipScorer:
 
 
 def score_clip(clip: LabelledClip, settings: Settings, with_stability: bool = False) -> Scores:
-    if clip.has_identities:
-        import_module("trackeval")  # missing it should be said before the work, not after
     pipeline = Pipeline(open_source(clip.video), settings, with_logits=bool(clip.masks))
     scorer = ClipScorer(clip, len(pipeline.classes), with_stability)
     pixels = PictureScorer([str(label) for label in Label][: Label.UNKNOWN], pipeline.model) if clip.masks else None
-    masks = clip.read_masks(pipeline.source.size)
+    check_size(clip, pipeline.source)
+    masks, decoded = enumerate(clip.read_masks(pipeline.source.size)), set()
     for result in pipeline.results():
         scorer.add(result)
-        if pixels and (mask := next(masks, None)) is not None and result.frame in clip.frames:
-            pixels.add_pixels(result, mask)
+        decoded.add(result.frame)
+        if pixels and result.frame in clip.frames:
+            pixels.add_pixels(result, next(mask for frame, mask in masks if frame == result.frame))
+    check_frames(clip, decoded)
+    check_fit(clip, pipeline.source, scorer.people)
     scores = scorer.finish()
     if pixels:
         scores.take_pixels(pixels.pixels)

@@ -1,95 +1,77 @@
-"""Reads the labels of a clip: rtseg's JSON, or a MOTChallenge sequence."""
+"""Finds the labelled clips in a path, and checks that their labels belong to their videos."""
 
-import json
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+import logging
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from rtseg.core.classes import Label
 from rtseg.core.errors import UsageError
-from rtseg.video.containers import open_file
+from rtseg.datasets import mot
+from rtseg.datasets.clips import LabelledClip, read_json_clip
+from rtseg.evaluation.metrics.objects import Tally, tally_boxes
+from rtseg.video.source import Source
 
-# As SoccerNet's gameinfo.ini names them.
-_MOT_ROLES = {
-    "player team left": Label.TEAM_A,
-    "player team right": Label.TEAM_B,
-    "goalkeeper team left": Label.GOALKEEPER_A,
-    "goalkeeper team right": Label.GOALKEEPER_B,
-    "referee": Label.REFEREE,
-    "ball": Label.BALL,
-}
+MAX_OUTSIDE_SHARE = 0.1  # of the boxes; labellers follow people a little way out of the picture
+POOR_F1, RESCALED_GAIN = 0.4, 0.3
+TRIED_SCALES, TRIED_FRAMES = 2 ** np.linspace(-3, 3, 841), 8  # in steps of 0.5%, as a distant player is that narrow
 
-
-@dataclass(frozen=True)
-class FrameObjects:
-    boxes: np.ndarray  # (n, 4): x0, y0, x1, y1
-    labels: np.ndarray
-    ids: np.ndarray
-
-    @classmethod
-    def from_rows(cls, rows: list[list[float]]) -> "FrameObjects":
-        """Each row is x, y, w, h, label, id."""
-        table = np.array(rows, float).reshape(-1, 6)
-        return cls(np.c_[table[:, :2], table[:, :2] + table[:, 2:4]], table[:, 4].astype(int), table[:, 5].astype(int))
-
-
-@dataclass(frozen=True)
-class LabelledClip:
-    name: str
-    video: Path
-    frames: dict[int, FrameObjects]
-    pitches: dict[int, np.ndarray]  # (points, 2) outlines
-    has_identities: bool
-
-    @property
-    def masks(self) -> Path | None:
-        """A mask for each frame, as `--masks FILE.mkv` writes them."""
-        path = self.video.with_suffix(".labels.mkv")
-        return path if path.is_file() else None
-
-    def read_masks(self, size: tuple[int, int]) -> Iterator[np.ndarray]:
-        assert self.masks
-        with open_file(self.masks) as container:
-            for picture in container.decode(video=0):
-                if (picture.width, picture.height) != size:
-                    raise UsageError(f"{self.masks}: its masks are not the clip's size")
-                yield picture.to_ndarray(format="gray")
-
-
-def _read_json(path: Path) -> LabelledClip:
-    frames, pitches = {}, {}
-    for entry in json.loads(path.read_bytes()):
-        rows = [[*person["box"], Label[person["class"].upper()], 0] for person in entry["people"]]
-        frames[entry["frame"]] = FrameObjects.from_rows(rows)
-        if entry.get("pitch"):
-            pitches[entry["frame"]] = np.array(entry["pitch"], np.int32).reshape(-1, 2)
-    return LabelledClip(path.stem, path.with_suffix(".mp4"), frames, pitches, has_identities=False)
-
-
-def _read_mot(folder: Path) -> LabelledClip:
-    info = folder / "gameinfo.ini"
-    text = info.read_text(encoding="utf-8-sig").replace("goalkeepers", "goalkeeper") if info.exists() else ""
-    roles = {int(n): _MOT_ROLES.get(role.strip()) for n, role in re.findall(r"trackletID_(\d+)\s*=([^;\n]*)", text)}
-    table = np.loadtxt(folder / "gt/gt.txt", delimiter=",", ndmin=2, encoding="utf-8-sig")
-    rows: dict[int, list[list[float]]] = {frame: [] for frame in range(int(table[:, 0].max()))}
-    for frame, identity, *box in table[(table[:, 6:7] != 0).all(1), :6].tolist():  # 0 there means "leave out"
-        rows[int(frame) - 1].append([*box, roles.get(int(identity)) or Label.PERSON, identity])
-    frames = {frame: FrameObjects.from_rows(found) for frame, found in rows.items()}
-    video = folder if (folder / "img1").is_dir() else folder / "video.mp4"
-    return LabelledClip(folder.resolve().name, video, frames, {}, has_identities=True)
+logger = logging.getLogger(__name__)
 
 
 def read_clips(path: Path) -> list[LabelledClip]:
     """A sequence's folder, a clip with `NAME.json` beside it, or a folder of either. Empty for anything else."""
     clips = []
-    for entry in sorted(path.iterdir()) if path.is_dir() and not (path / "gt").is_dir() else [path]:
-        labels = entry / "gt/gt.txt" if entry.is_dir() else entry.with_suffix(".json")
-        try:
-            if labels.is_file() and (entry.is_dir() or entry.suffix == ".mp4"):
-                clips.append(_read_mot(entry) if entry.is_dir() else _read_json(labels))
-        except (ValueError, KeyError, TypeError) as error:
-            raise UsageError(f"{labels}: not usable labels ({error!r})") from None
+    for entry in sorted(path.iterdir()) if path.is_dir() and not (path / mot.LABELS_FILE).is_file() else [path]:
+        if (entry / mot.LABELS_FILE).is_file():
+            clips.append(mot.read_sequence(entry))
+        elif entry.suffix.lower() == ".mp4" and entry.name[0] != "." and entry.with_suffix(".json").is_file():
+            clips.append(read_json_clip(entry))
     return clips
+
+
+def _mismatch(clip: LabelledClip, source: Source, cause: str) -> UsageError:
+    return UsageError(f"{clip.video}: is {source.size[0]}x{source.size[1]}, and {cause}; score the labelled video")
+
+
+def check_size(clip: LabelledClip, source: Source) -> None:
+    if clip.size and clip.size != source.size:
+        raise _mismatch(clip, source, f"seqinfo.ini says {clip.size[0]}x{clip.size[1]}")
+    boxes = np.vstack([frame.boxes for frame in clip.frames.values()])
+    if (boxes[:, :2] >= source.size).any(1).sum() > MAX_OUTSIDE_SHARE * len(boxes):
+        right, bottom = boxes[:, 2:].max(0)
+        raise _mismatch(clip, source, f"the boxes in {clip.labels_file.name} reach {right:.0f}x{bottom:.0f}")
+    if len(boxes) and boxes.max() <= 2:
+        raise UsageError(f"{clip.labels_file}: its boxes must be in pixels, not shares of the picture")
+
+
+def check_frames(clip: LabelledClip, decoded: set[int]) -> None:
+    """Only decoding tells, because a header may promise frames that never play."""
+    if missing := clip.frames.keys() - decoded:
+        raise UsageError(
+            f"{clip.video}: has {len(decoded)} frames, and lacks {len(missing)} that {clip.labels_file.name} labels"
+        )
+    if clip.length and len(decoded) > clip.length:
+        raise UsageError(f"{clip.video}: has {len(decoded)} frames, and seqinfo.ini says {clip.length}")
+    if clip.has_identities and len(decoded) > len(clip.frames):
+        logger.info("%s: only the first %d of %d frames are labelled", clip.video, len(clip.frames), len(decoded))
+
+
+def check_fit(clip: LabelledClip, source: Source, people: Sequence[tuple[np.ndarray, np.ndarray]]) -> None:
+    """Labels that state no size show a wrong one by fitting only when rescaled.
+
+    `people` holds each labelled frame's labelled and found boxes.
+    """
+    shown = [(truth, found) for truth, found in people if len(truth) and len(found)]
+    tried = shown[:: 1 + len(shown) // TRIED_FRAMES]
+
+    def f1(scale: float) -> float:
+        return sum((tally_boxes(truth * scale, found) for truth, found in tried), Tally()).f1
+
+    if not tried or f1(1) >= POOR_F1:
+        return
+    scores = np.array([f1(scale) for scale in TRIED_SCALES])
+    if scores.max() > f1(1) + RESCALED_GAIN:
+        width, height = np.divide(source.size, np.median(TRIED_SCALES[scores == scores.max()]))
+        raise _mismatch(clip, source, f"{clip.labels_file.name} fits a video of about {width:.0f}x{height:.0f}")
+    logger.warning("%s: few people match; check that the labels have this video's size, start and rate", clip.video)

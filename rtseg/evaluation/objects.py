@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rtseg.evaluation.metrics.objects import Tally, match_boxes
+from rtseg.evaluation.metrics.objects import Tally, match_boxes, within_crowds
 from rtseg.evaluation.metrics.reference import CocoScores, coco_scores
 
 
@@ -34,8 +34,9 @@ class ObjectScorer:
         missed = []
         for index, name in self.classes.items():
             theirs, ours = np.flatnonzero((truth.classes == index) & (truth.scores > 0)), found.classes == index
-            rows, _ = match_boxes(truth.boxes[theirs], found.boxes[ours])
-            self.tallies[name] += Tally(len(rows), int(ours.sum()), len(theirs))
+            rows, columns = match_boxes(truth.boxes[theirs], found.boxes[ours])
+            excused = within_crowds(found.boxes[ours], truth.boxes[(truth.classes == index) & (truth.scores == 0)])
+            self.tallies[name] += Tally(len(rows), int(ours.sum() - np.delete(excused, columns).sum()), len(theirs))
             missed += np.delete(theirs, rows).tolist()
         return missed
 

@@ -14,7 +14,7 @@ from rtseg.core.threads import run_ahead
 from rtseg.datasets.census import instances_of
 from rtseg.datasets.labelled import UNLABELLED, Dataset, Labels, Picture
 from rtseg.evaluation.classes import nearest_class
-from rtseg.evaluation.metrics.objects import tally_ball, tally_boxes
+from rtseg.evaluation.metrics.objects import tally_ball, tally_boxes, within_crowds
 from rtseg.evaluation.objects import Boxes, ObjectScorer
 from rtseg.evaluation.pixels import PixelScorer, softmax
 from rtseg.evaluation.scores import Scores
@@ -68,9 +68,10 @@ class PictureScorer:
         found = Boxes.from_rows([[*o.box, self._from_mask[o.label], o.confidence] for o in result.objects])
         missed = self._objects.add(truth, found)
         if self._people:
-            self.scores.tallies["people_f1"] += tally_boxes(
-                *(b.boxes[np.isin(b.classes, self._people)] for b in (truth, found))
-            )
+            theirs, ours = np.isin(truth.classes, self._people), found.boxes[np.isin(found.classes, self._people)]
+            crowds = truth.boxes[theirs & (truth.scores == 0)]
+            people = truth.boxes[theirs & (truth.scores > 0)]
+            self.scores.tallies["people_f1"] += tally_boxes(people, ours, within_crowds(ours, crowds))
         if self._balls:
             balls = (b.boxes[np.isin(b.classes, self._balls)] for b in (truth, found))
             self.scores.tallies["ball_f1"] += tally_ball(next(balls), next(balls), len(result.mask))

@@ -16,6 +16,7 @@ from rtseg.core.errors import UsageError
 from rtseg.core.files import replacing
 from rtseg.datasets import yolo
 from rtseg.datasets.labelled import Shape, file_digest, read_rgb
+from rtseg.datasets.legend import find_legend_file
 
 TEACHER = "facebook/sam2.1-hiera-tiny"
 # A distant player is a few cells of SAM's mask grid. So each box is enlarged into a tile of its
@@ -106,10 +107,12 @@ def box_instances(image: np.ndarray, shapes: list[Shape], cache: Path) -> np.nda
 def write_box_masks(folder: Path, output: Path, overwrite: bool = False) -> None:
     """Bring `output/NAME.png` up to date for each picture. Only `overwrite` replaces one that somebody retouched."""
     cache, images = output / ".cache", yolo.list_images(folder)
+    is_pose = yolo.has_keypoints(find_legend_file(folder, folder.iterdir()))
     ours = {file_digest(path) for path in cache.glob("*.png")}
     for path in track(images, "Masks from boxes"):
         image, target = read_rgb(path), (output / path.relative_to(folder / "images")).with_suffix(".png")
-        made = _cached_instances(image, yolo.read_shapes(yolo.label_path(path), *image.shape[1::-1]), cache)
+        shapes = yolo.read_shapes(yolo.label_path(path), image.shape[1], image.shape[0], is_pose=is_pose)
+        made = _cached_instances(image, shapes, cache)
         ours.add(file_digest(made))
         if target.exists() and file_digest(target) not in ours and not overwrite:
             raise UsageError(f"{target}: was retouched, or made from other labels; add --overwrite to replace")

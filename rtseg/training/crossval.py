@@ -15,7 +15,7 @@ from rtseg.datasets.split import search_folds
 from rtseg.training.loop import fit
 from rtseg.training.plain.task import PlainTask, with_outlines
 from rtseg.training.recipe import Recipe
-from rtseg.training.workspace import claim, data_digest
+from rtseg.training.workspace import claim, data_digest, labels_digest
 
 Scores = dict[str, dict[str, float]]  # by score, then by class or "mean"
 
@@ -52,7 +52,8 @@ class Study:
         self.folds = search_folds(self._census, folds)
         if len(set(self.folds)) < folds:
             raise UsageError(f"{dataset.folder}: too few distinct pictures for {folds} folds")
-        claim(folder, recipe, ("loss", "seed", "dataset"), dataset=data_digest(self._census, self.folds.tolist()))
+        data = data_digest(self._census, self.folds.tolist())
+        claim(folder, recipe, ("loss", "seed", "dataset"), dataset=data, labelling=labels_digest(self._census))
 
     def run(self, trial: Trial, device: torch.device, on_step: Callable[[int], None]) -> Scores:
         """The last weights are scored, because picking the best on the fold would flatter it."""

@@ -4,13 +4,14 @@ import csv
 from collections.abc import Sequence
 from pathlib import Path
 
+from rtseg.core.files import replacing
 from rtseg.core.plots import new_figure
 from rtseg.training.loop import Record
 
 
 def write_curves(folder: Path, history: list[Record], loss_names: Sequence[str]) -> None:
     columns = list(dict.fromkeys(name for record in history for name in record))
-    with (folder / "history.csv").open("w", encoding="utf-8", newline="") as file:
+    with replacing(folder / "history.csv") as path, path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, columns)
         writer.writeheader()
         writer.writerows(history)

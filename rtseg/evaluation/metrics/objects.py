@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rtseg.core.geometry import box_iou, match
+from rtseg.core.geometry import areas, box_iou, intersections, match
 
 MATCH_IOU = 0.5
 BALL_RADIUS_AT_1080P = 20
@@ -36,6 +36,11 @@ def tally_boxes(truth: np.ndarray, found: np.ndarray, excused: np.ndarray | None
     _, matched = match_boxes(truth, found)
     left_out = 0 if excused is None else int(np.delete(excused, matched).sum())
     return Tally(len(matched), len(found) - left_out, len(truth))
+
+
+def within_crowds(found: np.ndarray, crowds: np.ndarray) -> np.ndarray:
+    """Which boxes lie mostly inside a labelled crowd, where COCO counts them as neither right nor wrong."""
+    return (intersections(found, crowds) >= MATCH_IOU * areas(found)[:, None]).any(1)
 
 
 def tally_ball(truth: np.ndarray, found: np.ndarray, frame_height: int) -> Tally:
