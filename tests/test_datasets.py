@@ -60,6 +60,7 @@ FAULTS = {
         lambda: save("set/data.yaml", 'names: [a, b]\npath: "C:\\Users\\me"'),
     ),
     "a key is repeated": ("yolo", lambda: save("set/data.yaml", "names:\n  0: a\n  1: b\n  1: c")),
+    "line 3: must hold": ("roboflow_masks", lambda: save("set/_classes.csv", "name;value\ngrass;0\ncone;n/a")),
     "nc is 3, and names lists 2": ("yolo", lambda: save("set/data.yaml", "nc: 3\nnames: [a, b]")),
     "3.txt, line 1: holds keypoints": ("yolo", lambda: save("set/labels/train/3.txt", "0 .7 .4 .1 .2 .7 .3 .7 .5")),
     "line 1: holds keypoints": ("yolo", lambda: save("set/labels/train/3.txt", "0 .7 .4 .1 .2 .7 .3 2 0 0 0")),

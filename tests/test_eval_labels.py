@@ -106,7 +106,12 @@ def labels_of(rows):
 
 @pytest.mark.parametrize("separator", [",", ", ", ";", "\t", " "])
 def test_gameinfo_gives_roles_in_any_case(separator):
-    lines = "[sequence]", "trackletid_1=Goalkeepers team left;1", " TRACKLETID_2 = ball;1", "#trackletID_3=referee;main"
+    lines = (
+        "[sequence]",
+        "trackletid_1=Goalkeepers team left;1",
+        " TRACKLETID_2 = 'ball;1'",
+        "#trackletID_3=ball",
+    )
     save("seq/gameinfo.ini", "\n".join(lines))
     rows = "\n".join(f"1 {identity} 5 5 9 9 1 -1 -1 -1".replace(" ", separator) for identity in (1, 2, 3))
     assert labels_of(rows) == [Label.GOALKEEPER_A, Label.BALL, Label.PERSON]

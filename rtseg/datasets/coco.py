@@ -154,6 +154,8 @@ def read_coco(folder: Path, files: list[Path]) -> tuple[Dataset, list[Path]] | N
         except (KeyError, TypeError) as error:
             cause = f"an entry has no {error}" if isinstance(error, KeyError) else error
             raise UsageError(f"{path}: not COCO; {cause}") from None
+        if not all(entry["name"] or entry["name"] == 0 for entry in document["categories"]):
+            raise UsageError(f"{path}: a category has no name")
         # Roboflow lists the project itself as an unused parent of the other categories.
         used = {_key(annotation["category_id"]) for annotation in document["annotations"]}
         parents = [entry.get("supercategory") for entry in document["categories"]]

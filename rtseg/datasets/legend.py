@@ -41,10 +41,17 @@ def _from_yaml(path: Path) -> Legend:
 
 
 def _from_csv(path: Path) -> Legend:
-    rows = [row for row in read_table(path).values() if re.fullmatch(r"\d+(\.0*)?", row[0])]
-    legend: Legend = {int(float(number)): name for number, name, *_ in rows}
-    if len(legend) < len(rows):
-        raise UsageError(f"{path}: lists a number twice")
+    """A row holds a number and a name, in either order. Those above the first number are titles."""
+    legend: Legend = {}
+    for line, row in read_table(path).items():
+        cells = [cell for cell in row if cell]
+        number = next((cell for cell in cells if re.fullmatch(r"\d+(\.0*)?", cell)), None)
+        if number is None and not legend:
+            continue
+        if number is None or len(cells) < 2 or int(float(number)) in legend:
+            raise UsageError(f"{path}, line {line}: must hold a class's own number, and its name")
+        cells.remove(number)
+        legend[int(float(number))] = cells[0]
     return legend
 
 

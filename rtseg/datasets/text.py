@@ -72,4 +72,4 @@ def read_ini(path: Path) -> dict[str, str]:
         parser.read_file(map(str.strip, read_text(path).splitlines()) if path.is_file() else [], path.name)
     except configparser.Error as error:
         raise UsageError(f"{path}: not an INI file ({' '.join(error.message.split())})") from None
-    return {key: value for section in parser.values() for key, value in section.items()}
+    return {key: value.strip("\"'") for section in parser.values() for key, value in section.items()}
