@@ -69,6 +69,7 @@ def test_labels_with_other_classes_are_refused(cli, masked):
     assert (status, "the model knows" in err) == (2, True)
 
 
+@pytest.mark.slow
 def test_accuracy_is_plotted_against_fps_for_each_model_and_size(cli, masked, short_clip):
     options = "--plot p.png --sizes 256x160,960x544 --report r.json"
     assert cli("eval", "set", *options.split(), "--clip", short_clip)[0] == 0

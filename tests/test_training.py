@@ -64,6 +64,7 @@ def test_the_losses_equal_the_libraries(seed):
     torch.testing.assert_close(list(losses.loss_terms(logits.permute(0, 2, 3, 1), masks, weights, False)), expected)
 
 
+@pytest.mark.slow
 def test_a_model_is_fine_tuned_resumed_scored_and_run(cli, monkeypatch):
     monkeypatch.setattr("rtseg.training.loop.CHECKPOINT_STEPS", 40)
     exports.coco("set")
@@ -93,6 +94,7 @@ def test_a_model_is_fine_tuned_resumed_scored_and_run(cli, monkeypatch):
     assert (first["logits"].argmax(2) == second["logits"].argmax(2)).mean() > 0.99
 
 
+@pytest.mark.slow
 def test_a_bare_folder_trains_the_full_network_on_any_encoder(cli, monkeypatch):
     monkeypatch.setattr("rtseg.training.export.CALIBRATION_PICTURES", 2)
     exports.cvat("set/train")
@@ -106,6 +108,7 @@ def test_a_bare_folder_trains_the_full_network_on_any_encoder(cli, monkeypatch):
     assert (result.mask.shape, tuple(result.classes.values())) == ((128, 160), exports.CLASSES)
 
 
+@pytest.mark.slow
 def test_a_run_does_not_resume_on_labels_that_moved(cli):
     exports.palette_masks("set")
     Path("r.toml").write_text(RECIPE + 'steps = 1\nstart_from = "random"')
@@ -116,6 +119,7 @@ def test_a_run_does_not_resume_on_labels_that_moved(cli):
     assert (status, "another labelling" in err) == (2, True)
 
 
+@pytest.mark.slow
 def test_boxes_become_model_labelled_masks():
     exports.yolo("set", as_boxes=True)
     (picture,), census = with_outlines(open_dataset(Path("set")).pictures[:1], 3, Path("masks"))
@@ -151,6 +155,7 @@ def test_a_task_gives_the_same_batch_once_pickled_for_a_spawned_worker(tool):
     torch.testing.assert_close(pickle.loads(pickle.dumps(task)).batch(3), task.batch(3))
 
 
+@pytest.mark.slow
 def test_crossval_resumes_and_a_seed_repeats(cli):
     exports.yolo("set")
     Path("r.toml").write_text(RECIPE + 'steps = 3\nstart_from = "random"')
