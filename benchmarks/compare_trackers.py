@@ -15,7 +15,8 @@ from rtseg import Label
 from rtseg.backends.choice import open_engine
 from rtseg.backends.engine import Shapes
 from rtseg.camera.motion import Camera
-from rtseg.detect.people import find_people
+from rtseg.detect.decoders import people_decoder
+from rtseg.detect.soccer import detect
 from rtseg.evaluation.labels import read_clips
 from rtseg.evaluation.metrics.reference import hota
 from rtseg.network.model import load_model
@@ -50,11 +51,8 @@ def main(path):
     size = model.input_size_for(source.size)
     shapes = Shapes(size, frame_size=source.size, luma_shares=source.luma_shares)
     engine, camera = open_engine(model, shapes, "auto", "auto"), Camera(size)
-    frames = []
-    for frame in source.frames():
-        outputs = engine.infer(frame)
-        ground = outputs["background"][..., Label.GROUND] == 0
-        frames.append((find_people(outputs, ground, model.priors), camera.update(frame)))
+    decoder = people_decoder(model)
+    frames = [(detect(engine.infer(frame), decoder).people, camera.update(frame)) for frame in source.frames()]
     truth = [(f.ids[f.labels != Label.BALL], f.boxes[f.labels != Label.BALL]) for f in clip.frames.values()]
     rate, scale = float(source.rate), np.tile(np.divide(source.size, size), 2)
     trackers = {

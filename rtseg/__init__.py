@@ -14,15 +14,17 @@ from rtseg.core.classes import Label
 from rtseg.core.errors import RtsegError, UsageError
 
 if TYPE_CHECKING:
-    from rtseg.core.results import Result, Team, TrackedObject
+    from rtseg.core.results import FrameRecord, Team, TrackedObject
     from rtseg.pipeline.api import segment
+    from rtseg.pipeline.result import Result
 
 __version__ = "0.1.0"
-__all__ = ["Label", "Result", "RtsegError", "Team", "TrackedObject", "UsageError", "segment"]
+__all__ = ["FrameRecord", "Label", "Result", "RtsegError", "Team", "TrackedObject", "UsageError", "segment"]
 
 
 def __getattr__(name: str) -> object:
     # Loaded on first use, so that `rtseg --help` does not wait for numba and FFmpeg.
     if name not in __all__:
         raise AttributeError(f"module 'rtseg' has no attribute {name!r}")
-    return getattr(import_module("rtseg.pipeline.api" if name == "segment" else "rtseg.core.results"), name)
+    module = {"segment": "pipeline.api", "Result": "pipeline.result"}.get(name, "core.results")
+    return getattr(import_module(f"rtseg.{module}"), name)

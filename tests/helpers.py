@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 from rtseg.camera.motion import Motion
+from rtseg.detect.ball import CANDIDATE
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "samples" / "match.mp4"
@@ -76,6 +77,11 @@ def read_tracks(path):
 
 def motion(shift=(0, 0), is_cut=False, luma=None):
     return Motion(np.c_[np.eye(2), shift], is_cut, 0.04, luma, luma)
+
+
+def balls(*rows):
+    """Candidates, from x, y and probability."""
+    return np.array([((x, y), (6, 6), probability) for x, y, probability in rows], CANDIDATE)
 
 
 def our_threads():

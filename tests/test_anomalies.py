@@ -8,11 +8,13 @@ from helpers import SAMPLE, decode, read_tracks, sample_pictures, write_video
 from numpy.lib.stride_tricks import sliding_window_view
 
 import rtseg
-from rtseg import Label
+from rtseg import Label, TrackedObject
 from rtseg.backends.choice import offer
+from rtseg.core.spaces import FrameSpaces, Region
 from rtseg.detect import sml
 from rtseg.evaluation.foreign import blend_in, draw_foreign
 from rtseg.network.model import load_model, shipped_models
+from rtseg.pipeline.unknown import is_mistaken
 
 PLACE, ARRIVAL = np.array([420.0, 600.0]), 5
 
@@ -101,6 +103,17 @@ def test_nothing_changes_outside_flagged_regions(intruded, precision):
         assert (on.mask[on.mask != off.mask] == Label.UNKNOWN).all()
         assert all(np.abs(found.centre - place).max() < 150 for found in set(on.objects) ^ set(off.objects))
     assert on.objects[-1].label == Label.UNKNOWN
+
+
+@pytest.mark.parametrize(("frame_size", "input_size"), [((1440, 1080), (832, 640)), ((1920, 1080), (960, 544))])
+def test_an_object_is_taken_for_the_unknown_one_by_the_scores_under_its_own_box(frame_size, input_size):
+    spaces = FrameSpaces.of(frame_size, Region(0, 0, *frame_size), frame_size, input_size)
+    ball, bag = (TrackedObject(1, Label.BALL, 1400 - side / 2, 500, side, side, 1, "seen") for side in (14, 40))
+    under_ball = np.zeros(frame_size[::-1], np.float32)
+    under_ball[498:516, 1391:1409] = 2
+    scores = cv2.resize(under_ball, (input_size[0] // 4, input_size[1] // 4), interpolation=cv2.INTER_AREA)
+    assert is_mistaken(ball, bag, scores, spaces)
+    assert not is_mistaken(ball, bag, np.roll(scores, 4, axis=1), spaces)
 
 
 def test_lines_and_a_cut_raise_no_alarm():

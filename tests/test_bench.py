@@ -22,7 +22,7 @@ def test_bench_compares_every_precision_and_writes_its_files(cli, short_clip):
         assert 0.7 < engine["stability"] <= 1
         assert engine["smoothed"]["flicker"] < engine["raw"]["flicker"]
         assert engine["agreement_with_fp32"]["iou_by_class"]["ball"] > 0.6
-        assert {"decode", "inference", "ball"} <= engine["stage_ms"].keys()
+        assert {"decode", "inference", "tracking"} <= engine["stage_ms"].keys()
     assert report["versions"]["numba"]
     assert report["hardware"]["cpu_cores"]
     assert cv2.imread("b.png").std() > 20

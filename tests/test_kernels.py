@@ -7,8 +7,9 @@ import pytest
 from rtseg.core.geometry import box_iou
 from rtseg.detect import boxes
 from rtseg.detect.ball import find_peaks
-from rtseg.detect.blobs import claim_pixels, find_blobs
+from rtseg.detect.blobs import find_blobs
 from rtseg.detect.leads import leads, weak_patches
+from rtseg.detect.owners import claim_pixels
 from rtseg.masks.compose import paint_classes, paint_people
 from rtseg.outputs.canvas import Canvas, tint
 from rtseg.video.frame import BT709, Frame, rgb_to_yuv, yuv_to_rgb
@@ -30,8 +31,8 @@ def test_blobs_are_the_connected_components(rng):
     stats = cv2.connectedComponentsWithStats((logits > 0).astype(np.uint8), connectivity=4)[2][1:]
     expected = sorted([x, y, x + w, y + h, area] for x, y, w, h, area in stats.tolist() if area >= 2)
     blobs = find_blobs(logits, 2)
-    assert sorted(blobs[:, :5].tolist()) == expected
-    assert ((blobs[:, 5] > 0.5) & (blobs[:, 5] <= 1)).all()
+    assert sorted(np.c_[blobs["box"], blobs["area"]].tolist()) == expected
+    assert ((blobs["probability"] > 0.5) & (blobs["probability"] <= 1)).all()
 
 
 def test_the_background_is_the_argmax_of_interpolated_scores(rng):
@@ -68,8 +69,8 @@ def test_tint_is_an_alpha_blend(rng):
 def test_a_peak_is_placed_between_cells(rng):
     x, y = rng.uniform(3, 17, 2)
     rows, columns = np.mgrid[:20, :20]
-    peaks = find_peaks((2 - ((columns - x) ** 2 + (rows - y) ** 2) / 2).astype(np.float32))
-    assert peaks[:, :2] == pytest.approx(np.array([[x + 0.5, y + 0.5]]) * 4, abs=0.3)
+    positions, _ = find_peaks((2 - ((columns - x) ** 2 + (rows - y) ** 2) / 2).astype(np.float32))
+    assert positions == pytest.approx(np.array([[x + 0.5, y + 0.5]]) * 4, abs=0.3)
 
 
 def test_suppression_leaves_one_box_for_each_person(rng):

@@ -1,6 +1,7 @@
 import itertools
 import json
 import os
+import pickle
 import platform
 import subprocess
 import sys
@@ -95,6 +96,15 @@ def test_leaving_out_the_masks_changes_no_object(sample_results):
         assert (bare.objects, bare.mask.size) == (whole.objects, 0)
 
 
+def test_a_record_holds_all_but_the_pixels(sample_results):
+    result = sample_results[20]
+    record = pickle.loads(stored := pickle.dumps(result.record))
+    assert type(record) is rtseg.FrameRecord
+    assert (record.frame, record.objects, record.ball, record.teams) == (20, result.objects, result.ball, result.teams)
+    assert np.array_equal(record.camera, result.camera)
+    assert len(stored) < 4000
+
+
 def test_a_script_may_end_in_the_middle_of_a_video():
     script = f"import rtseg; results = rtseg.segment({json.dumps(str(SAMPLE))}); next(results)"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
@@ -102,7 +112,7 @@ def test_a_script_may_end_in_the_middle_of_a_video():
 
 
 @pytest.mark.parametrize(
-    "stage", ["video.display.Display.planes", "pipeline.stream.Pipeline._infer", "pipeline.soccer.compose_mask"]
+    "stage", ["video.display.Display.planes", "pipeline.stream.Pipeline._infer", "pipeline.soccer.paint_people"]
 )
 def test_an_error_in_any_thread_reaches_the_caller(monkeypatch, stage):
     def fail(*_):

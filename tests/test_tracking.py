@@ -1,9 +1,11 @@
 """The people and ball trackers, on scripted scenes."""
 
 import numpy as np
-from helpers import motion
+import pytest
+from helpers import balls, motion
 
 from rtseg.detect.people import DETECTION
+from rtseg.detect.searched import Searched
 from rtseg.track.ball import BallTracker
 from rtseg.track.people import PeopleTracker
 
@@ -16,7 +18,7 @@ def people(*rows):
     found = np.zeros(len(rows), DETECTION)
     for person, (x, kit, score) in zip(found, rows, strict=True):
         person["box"], person["score"], person["kit"] = (x - 10, 200, x + 10, 250), score, kit
-    found["clarity"] = found["footing"] = 1
+    found["visibility"] = found["on_ground"] = 1
     return found
 
 
@@ -61,13 +63,57 @@ def test_a_hidden_person_is_predicted_briefly_and_known_again():
     assert frames[-1]["id"].tolist() == [1]
 
 
+ELSEWHERE = Searched(np.array([[700, 0, 900, 100]]), SIZE)
+
+
+def tracker_with_one_person():
+    tracker = PeopleTracker(SIZE)
+    for step in range(10):
+        tracker.update(people((300, 0, 0.9)), motion(is_cut=step == 0))
+    return tracker
+
+
+@pytest.mark.parametrize(("region", "ids"), [((700, 0, 900, 100), [1]), ((250, 150, 350, 300), [])])
+def test_somebody_is_missed_only_where_the_network_looked(region, ids):
+    tracker = tracker_with_one_person()
+    for _ in range(40):
+        tracker.update(people(), motion(), Searched(np.array([region]), SIZE))
+    reported = tracker.tracks[tracker.reported()]
+    assert reported["id"].tolist() == ids
+    assert (reported["unseen_s"] > 1.5).all()
+
+
+def test_a_newcomer_does_not_take_the_id_of_somebody_who_was_not_looked_for():
+    tracker, right_part = tracker_with_one_person(), Searched(np.array([[400, 0, 960, 544]]), SIZE)
+    for _ in range(40):
+        tracker.update(people(), motion(), right_part)
+    tracker.update(people((420, 0, 0.9)), motion(), right_part)
+    assert ids_from_the_left(tracker.tracks[tracker.reported()]) == [1, 2]
+
+
+def test_somebody_whom_a_pan_takes_out_of_the_picture_is_missed_wherever_the_network_looks():
+    tracker = tracker_with_one_person()
+    tracker.update(people(), motion((-400, 0)), ELSEWHERE)
+    assert not tracker.reported().any()
+
+
+@pytest.mark.parametrize(("searched", "is_kept"), [(ELSEWHERE, True), (Searched(), False)])
+def test_a_ball_that_was_not_looked_for_is_not_missed(searched, is_kept):
+    tracker, nobody = BallTracker(SIZE), np.zeros((0, 4))
+    for step in range(35):
+        tracker.predict(motion(is_cut=step == 0))
+        seen, where = (balls((200 + 4 * step, 280, 0.9)), Searched()) if step < 20 else (balls(), searched)
+        path = tracker.update(seen, nobody, GRASS, 0.04, where)
+    assert (path is not None) == is_kept
+    assert not is_kept or path.position == pytest.approx((200 + 4 * 34, 280), abs=8)
+
+
 def follow_ball(scenes, player=(300, 280)):
     """Each scene is rows of x, y and probability."""
     tracker, body = BallTracker(SIZE), np.array([[*np.subtract(player, (10, 45)), *np.add(player, (10, 5))]])
     for step, scene in enumerate(scenes):
         tracker.predict(motion(is_cut=step == 0))
-        candidates = np.array([[x, y, 6, 6, probability] for x, y, probability in scene]).reshape(-1, 5)
-        yield tracker.update(candidates, body, GRASS, 0.04)
+        yield tracker.update(balls(*scene), body, GRASS, 0.04)
 
 
 def test_a_kick_does_not_break_the_track_and_a_spot_does_not_take_it():
@@ -100,9 +146,9 @@ def test_a_dot_in_a_score_graphic_is_no_ball_even_during_a_pan():
     ground[:30] = False
     for step in range(60):
         tracker.predict(motion((9, 0), is_cut=step == 0))
-        found = tracker.update(np.array([[80, 40, 6, 6, 0.6]]), np.array([[290, 235, 310, 285]]), ground, 0.04)
+        found = tracker.update(balls((80, 40, 0.6)), np.array([[290, 235, 310, 285]]), ground, 0.04)
         assert found is None or step < 25
 
 
 def test_no_ball_is_picked_up_with_no_pitch_in_view():
-    assert BallTracker(SIZE).update(np.array([[80, 40, 6, 6, 0.95]]), np.zeros((0, 4)), ~GRASS, 0.0) is None
+    assert BallTracker(SIZE).update(balls((80, 40, 0.95)), np.zeros((0, 4)), ~GRASS, 0.0) is None

@@ -6,8 +6,8 @@ from argparse import Namespace
 from rtseg.backends.choice import choices
 from rtseg.backends.engine import Shapes
 from rtseg.cli.console import console, say
-from rtseg.detect.ball import LOOK_SIZE
 from rtseg.network.model import load_model
+from rtseg.pipeline.second_look import LOOK_SHAPES
 
 
 def main(options: Namespace) -> int:
@@ -16,10 +16,11 @@ def main(options: Namespace) -> int:
     from rtseg.backends.tensorrt import load_plan
 
     options.output.mkdir(parents=True, exist_ok=True)
+    whole = Shapes(model.input_size_for(options.size))
     for precision in precisions:
-        for size in [model.input_size_for(options.size), *[(LOOK_SIZE, LOOK_SIZE)] * (not model.is_plain)]:
+        for shapes in [whole] if model.is_plain else [whole, LOOK_SHAPES]:
             with console.status("building"):
-                _, cached = load_plan(model, precision, Shapes(size))
+                _, cached = load_plan(model, precision, shapes)
             if cached.parent.resolve() != options.output.resolve():
                 shutil.copy(cached, options.output)
             say(f"Wrote {options.output / cached.name}")

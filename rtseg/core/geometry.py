@@ -1,17 +1,36 @@
-"""Arithmetic on boxes given as rows of x0, y0, x1, y1."""
+"""Arithmetic on boxes whose last axis is x0, y0, x1, y1."""
 
 import lap
 import numpy as np
 
+X0, Y0, X1, Y1 = range(4)
+
+
+def widths(boxes: np.ndarray) -> np.ndarray:
+    return boxes[..., X1] - boxes[..., X0]
+
+
+def heights(boxes: np.ndarray) -> np.ndarray:
+    return boxes[..., Y1] - boxes[..., Y0]
+
+
+def sides(boxes: np.ndarray) -> np.ndarray:
+    """Width and height."""
+    return boxes[..., 2:4] - boxes[..., :2]
+
+
+def centres(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[..., :2] + boxes[..., 2:4]) / 2
+
 
 def areas(boxes: np.ndarray) -> np.ndarray:
-    return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
+    return widths(boxes) * heights(boxes)
 
 
 def intersections(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """(len(first), len(second)) shared areas."""
-    sides = np.minimum(first[:, None, 2:4], second[:, 2:4]) - np.maximum(first[:, None, :2], second[:, :2])
-    return np.maximum(sides[..., 0], 0) * np.maximum(sides[..., 1], 0)
+    shared = np.minimum(first[:, None, 2:4], second[:, 2:4]) - np.maximum(first[:, None, :2], second[:, :2])
+    return np.maximum(shared[..., 0], 0) * np.maximum(shared[..., 1], 0)
 
 
 def box_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:

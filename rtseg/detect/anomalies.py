@@ -1,49 +1,81 @@
-"""Finds the regions of an anomaly map that lie on the pitch, and tells score graphics from things."""
+"""Scores how anomalous each cell is, finds the anomalous regions on the pitch, and tells score graphics from things."""
 
 import cv2
 import numpy as np
 
+from rtseg.core.class_names import ground_index
+from rtseg.core.geometry import centres
 from rtseg.detect.blobs import find_blobs
-from rtseg.network.heads import STRIDE
-from rtseg.track.patches import PatchTrack
+from rtseg.detect.patches import PATCH
+from rtseg.detect.sml import sml_steps
+from rtseg.detect.soccer import find_ground
+from rtseg.network.heads import STRIDE, Outputs
+from rtseg.network.model import Model
 
+# docs/anomalies.md says how these two were calibrated.
+FOREIGN_THRESHOLD, SML_THRESHOLD = 1.1, 3.0
+MAX_LOGIT = 30  # keeps the exponential finite
 # Scores are in units of the threshold. A region spreads from the cells past it to those past this.
 OUTLINE_SCORE = 0.4
 MIN_CORE_CELLS = 6
-MIN_GROUND_AROUND = 0.4
-# Shares of the picture, from its top and bottom: where broadcasters put graphics, and where their logos.
-GRAPHIC_BANDS, LOGO_BANDS, LOGO_SIDES = (0.25, 0.3), (0.16, 0.14), 0.2
-RULED_EDGE, EDGE_CONTRAST = 65, 20  # input pixels; levels
-MIN_PAN = 8.0
+# A region is on the pitch if this share of its surroundings is ground. They reach out by these cells, and
+# by a cell for every so many of its width and height together.
+MIN_GROUND_AROUND, AROUND_CELLS, CELLS_FOR_ONE_MORE = 0.4, 2, 8
+# Shares of the picture, from its edges: where broadcasters put captions, and where their logos.
+CAPTION_TOP, CAPTION_BOTTOM = 0.25, 0.3
+LOGO_TOP, LOGO_BOTTOM, LOGO_SIDES = 0.16, 0.14, 0.2
+RULED_LENGTH, RULED_REACH = 65, 6  # input pixels: a graphic's edge, and how far above or below a region it may lie
+EDGE_CONTRAST = 20  # levels
 
 
-def find_regions(scores: np.ndarray, ground: np.ndarray) -> np.ndarray:
-    """Rows for a `PatchTracker`, in input pixels. Both maps have a cell for every STRIDE pixels."""
-    rows = []
-    for x0, y0, x1, y1 in find_blobs(scores - OUTLINE_SCORE, MIN_CORE_CELLS)[:, :4].astype(int).tolist():
-        inside, margin = scores[y0:y1, x0:x1], 2 + (x1 - x0 + y1 - y0) // 8
+def anomaly_map(model: Model) -> str:
+    """The map that an `AnomalyScorer` needs."""
+    return "foreign" if model.has_foreign_head else "logits"
+
+
+class AnomalyScorer:
+    """Scores with the model's foreign head, and with Standardized Max Logits where it has none."""
+
+    def __init__(self, model: Model, precision: str, sensitivity: float) -> None:
+        self._statistics = None if model.has_foreign_head else model.statistics_for(precision)
+        self._sensitivity, self._ground = sensitivity, ground_index(model.classes)
+
+    def score(self, outputs: Outputs) -> tuple[np.ndarray, np.ndarray]:
+        """The scores and where the ground is, each with a cell for every STRIDE pixels."""
+        if self._statistics is None:
+            softplus = cv2.log(1 + cv2.exp(outputs["foreign"].clip(-MAX_LOGIT, MAX_LOGIT)))
+            return softplus * (self._sensitivity / FOREIGN_THRESHOLD), find_ground(outputs)
+        size = [side // STRIDE for side in outputs["picture"].shape[1::-1]]
+        labels, (*_, smoothed) = sml_steps(outputs["logits"], self._statistics)
+        ground = cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST) == self._ground
+        return cv2.resize(smoothed, size) * (self._sensitivity / SML_THRESHOLD), ground
+
+
+def find_regions(scores: np.ndarray, ground: np.ndarray, label: int) -> np.ndarray:
+    """An array of `PATCH`, from the maps of an `AnomalyScorer`."""
+    regions = []
+    for box in find_blobs(scores - OUTLINE_SCORE, MIN_CORE_CELLS)["box"].astype(int):
+        x0, y0, x1, y1 = box.tolist()
+        inside, margin = scores[y0:y1, x0:x1], AROUND_CELLS + (x1 - x0 + y1 - y0) // CELLS_FOR_ONE_MORE
         # What stands on the pitch may reach up in front of the boards, so its lower part decides.
         around = np.s_[(y0 + y1) // 2 : y1 + margin, max(0, x0 - margin) : x1 + margin]
         beside = ground[around][scores[around] <= OUTLINE_SCORE]
         if (inside > 1).sum() >= MIN_CORE_CELLS and beside.sum() > MIN_GROUND_AROUND * len(beside):
-            rows.append([STRIDE * x0, STRIDE * y0, STRIDE * x1, STRIDE * y1, 0, 1 - 0.5 ** float(inside.max())])
-    return np.reshape(rows, (-1, 6))
+            regions.append((STRIDE * box, label, 1 - 0.5 ** float(inside.max())))  # 0.5 at the threshold
+    return np.array(regions, PATCH)
 
 
 def _has_ruled_edge(picture: np.ndarray, box: np.ndarray) -> bool:
     """Whether a long, exactly level edge meets the box. A camera hardly ever films one."""
-    x0, y0, x1, y1 = (box + np.array([-RULED_EDGE, -6, RULED_EDGE, 6])).clip(0).astype(int)
+    x0, y0, x1, y1 = (box + np.array([-RULED_LENGTH, -RULED_REACH, RULED_LENGTH, RULED_REACH])).clip(0).astype(int)
     part = picture[y0:y1, x0:x1].astype(np.int16)
     if min(part.shape[:2]) < 2:
         return False
     is_edge = (np.abs(np.diff(part, axis=0)).max(2) > EDGE_CONTRAST).view(np.uint8)
-    return bool(cv2.erode(is_edge, np.ones((1, RULED_EDGE), np.uint8), borderValue=(0,)).any())
+    return bool(cv2.erode(is_edge, np.ones((1, RULED_LENGTH), np.uint8), borderValue=(0,)).any())
 
 
-def may_be_graphic(track: PatchTrack, picture: np.ndarray) -> bool:
-    """What looks like one is cleared only by moving with the pitch."""
-    x, y = track.centre / picture.shape[1::-1]
-    is_logo = min(x, 1 - x) < LOGO_SIDES and not LOGO_BANDS[0] < y < 1 - LOGO_BANDS[1]
-    is_caption = not GRAPHIC_BANDS[0] < y < 1 - GRAPHIC_BANDS[1] and _has_ruled_edge(picture, track.box)
-    pan, slip = np.linalg.norm([track.underneath, track.on_screen - track.underneath], axis=1)
-    return bool((is_logo or is_caption) and not (pan > MIN_PAN and slip < 0.4 * pan))
+def looks_like_graphic(box: np.ndarray, picture: np.ndarray) -> bool:
+    x, y = centres(box) / picture.shape[1::-1]
+    is_logo = min(x, 1 - x) < LOGO_SIDES and not LOGO_TOP < y < 1 - LOGO_BOTTOM
+    return is_logo or (not CAPTION_TOP < y < 1 - CAPTION_BOTTOM and _has_ruled_edge(picture, box))

@@ -1,14 +1,21 @@
-"""Blobs in the network's fine outlines, which have a pixel for every 2x2 of its input."""
+"""The connected patches of a map."""
 
 import numpy as np
 
 from rtseg.core.jit import kernel
-from rtseg.network.heads import FINE_STRIDE
+
+# The box is x0, y0, x1, y1. It and the area are in the map's cells, and the probability is the mean over them.
+BLOB = np.dtype([("box", np.float32, 4), ("area", np.float32), ("probability", np.float32)])
+
+
+def find_blobs(logits: np.ndarray, min_area: int) -> np.ndarray:
+    """An array of `BLOB`: the 4-connected patches above 0."""
+    return _flood(logits, min_area).view(BLOB)[:, 0]
 
 
 @kernel
-def find_blobs(logits: np.ndarray, min_area: int) -> np.ndarray:
-    """(n, 6) for the 4-connected blobs above 0: x0, y0, x1, y1, area, and mean probability."""
+def _flood(logits: np.ndarray, min_area: int) -> np.ndarray:
+    """A row for each blob, with the fields of `BLOB` in order."""
     height, width = logits.shape
     unvisited = logits > 0
     stack = np.empty((unvisited.sum(), 2), np.int32)
@@ -36,33 +43,3 @@ def find_blobs(logits: np.ndarray, min_area: int) -> np.ndarray:
                 blobs[count, column] = value
             count += 1
     return blobs[:count]
-
-
-@kernel
-def claim_pixels(boxes: np.ndarray, height: int, width: int) -> np.ndarray:
-    """For each fine pixel, the index of the box with the best claim to it, or -1.
-
-    A box claims a little beyond its edges, for a stretched arm. Where boxes overlap, the nearer
-    body axis wins, and whoever stands in front has an advantage.
-    """
-    owners = np.full((height, width), -1, np.int16)
-    fine = boxes / FINE_STRIDE
-    for index in range(len(fine)):
-        x0, y0, x1, y1 = fine[index, 0], fine[index, 1], fine[index, 2], fine[index, 3]
-        margin = 1.5 + 0.06 * (y1 - y0)
-        for y in range(max(0, int(y0 - margin)), min(height, int(y1 + margin) + 1)):
-            for x in range(max(0, int(x0 - margin)), min(width, int(x1 + margin) + 1)):
-                rival = owners[y, x]
-                if rival >= 0:
-                    advantage = 0.2 if y1 > fine[rival, 3] else -0.2
-                    if _distance(fine, index, x, y) - advantage > _distance(fine, rival, x, y):
-                        continue
-                owners[y, x] = index
-    return owners
-
-
-@kernel
-def _distance(boxes: np.ndarray, index: int, x: int, y: int) -> float:
-    x0, y0, x1, y1 = boxes[index, 0], boxes[index, 1], boxes[index, 2], boxes[index, 3]
-    across, down = (2 * x + 1 - x0 - x1) / (x1 - x0 + 1), (2 * y + 1 - y0 - y1) / (y1 - y0 + 1)
-    return across**2 + down**4

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable
 
+import cv2
 import numpy as np
 
 from rtseg.core.jit import kernel
 
 # The authors' sizes, for logits 1024 pixels high.
 RADII, DILATION, THEIR_HEIGHT = (3, 2, 1, 0), 6, 1024
-_GAUSSIAN = np.exp(-0.5 * np.arange(-3.0, 4) ** 2, dtype=np.float32)
-_GAUSSIAN /= _GAUSSIAN.sum()
+_GAUSSIAN = cv2.getGaussianKernel(7, 1.0).ravel()
+_NEIGHBOURS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 MIN_CELLS, MIN_VARIANCE = 100, 1e-2
 
 Statistics = dict[str, list[float]]  # "mean" and "variance" for each class
@@ -48,30 +49,17 @@ def standardise(tops: np.ndarray, labels: np.ndarray, means: np.ndarray, varianc
     return scores
 
 
-@kernel
-def _boundary_distances(labels: np.ndarray, limit: int) -> np.ndarray:
-    """City-block steps to a cell that touches another class, up to `limit`."""
-    height, width = labels.shape
-    steps = np.full(labels.shape, limit, np.int32)
-    for y in range(height):
-        for x in range(width):
-            if x + 1 < width and labels[y, x] != labels[y, x + 1]:
-                steps[y, x] = steps[y, x + 1] = 0
-            if y + 1 < height and labels[y, x] != labels[y + 1, x]:
-                steps[y, x] = steps[y + 1, x] = 0
-    for _ in range(2 if limit > 1 else 0):  # once from the top left, and once from the bottom right
-        for y in range(height):
-            for x in range(width):
-                steps[y, x] = min(steps[y, x], steps[max(y - 1, 0), x] + 1, steps[y, max(x - 1, 0)] + 1)
-        steps = steps[::-1, ::-1].copy()
-    return steps
-
-
-@kernel
 def suppress_boundaries(scores: np.ndarray, labels: np.ndarray, radii: np.ndarray) -> np.ndarray:
     """In each pass, a cell in the band takes the mean of its 3x3 neighbours outside the band, if it has any."""
+    is_interior = cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, _NEIGHBOURS) == 0
+    steps = cv2.distanceTransform(is_interior.view(np.uint8), cv2.DIST_L1, 3, dstType=cv2.CV_8U)
+    return _fill_bands(scores.copy(), steps, radii)
+
+
+@kernel
+def _fill_bands(scores: np.ndarray, steps: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """`steps` holds each cell's city-block distance from a cell that touches another class."""
     height, width = scores.shape
-    scores, steps = scores.copy(), _boundary_distances(labels, radii.max() + 1)
     for radius in radii:
         for y in range(height):
             for x in range(width):
@@ -88,22 +76,11 @@ def suppress_boundaries(scores: np.ndarray, labels: np.ndarray, radii: np.ndarra
     return scores
 
 
-@kernel
-def _smooth_columns(scores: np.ndarray, dilation: int) -> np.ndarray:
-    smooth = np.zeros(scores.shape, np.float32)
-    for y in range(len(scores)):
-        for tap in range(len(_GAUSSIAN)):
-            source, target = scores[min(max(y + (tap - 3) * dilation, 0), len(scores) - 1)], smooth[y]
-            for x in range(len(target)):
-                target[x] += _GAUSSIAN[tap] * source[x]
-    return smooth
-
-
 def smooth_dilated(scores: np.ndarray, dilation: int) -> np.ndarray:
     """A 7x7 Gaussian of sigma 1, with `dilation` cells between its taps and the edges repeated."""
-    for _ in range(2):
-        scores = np.ascontiguousarray(_smooth_columns(scores, dilation).T)
-    return scores
+    taps = np.zeros((len(_GAUSSIAN) - 1) * dilation + 1, np.float32)
+    taps[::dilation] = _GAUSSIAN
+    return cv2.sepFilter2D(scores, -1, taps, taps, borderType=cv2.BORDER_REPLICATE)
 
 
 def scaled_sizes(cells: tuple[int, ...]) -> tuple[np.ndarray, int]:

@@ -12,12 +12,12 @@ from numpy.random import Generator
 from rtseg.backends.choice import Engines
 from rtseg.core.class_names import ground_index, is_person
 from rtseg.core.errors import UsageError
-from rtseg.core.results import Result
 from rtseg.datasets.labelled import area_of, read_rgb
 from rtseg.detect.sml import sml_steps, top_logits
 from rtseg.evaluation.foreign import blend_in, draw_foreign
 from rtseg.evaluation.metrics.masks import ranking_scores
 from rtseg.evaluation.pixels import softmax
+from rtseg.pipeline.result import Result
 from rtseg.pipeline.settings import Settings
 from rtseg.pipeline.stream import Pipeline
 from rtseg.video.frame import Frame

@@ -6,7 +6,7 @@ import numpy as np
 from rtseg.core.class_names import object_label, plain_name
 from rtseg.core.classes import KEEPERS, SCENERY, TEAMS, Label
 from rtseg.core.geometry import box_iou, match
-from rtseg.core.results import Result, TrackedObject
+from rtseg.core.results import TrackedObject
 from rtseg.datasets.clips import DISTRACTOR, FrameObjects, LabelledClip
 from rtseg.evaluation.classes import nearest_class
 from rtseg.evaluation.labels import check_fit, check_frames, check_size
@@ -17,6 +17,7 @@ from rtseg.evaluation.metrics.stability import OUTSIDE, Steadiness, dense_flow
 from rtseg.evaluation.objects import Boxes, ObjectScorer
 from rtseg.evaluation.pictures import PictureScorer
 from rtseg.evaluation.scores import Scores
+from rtseg.pipeline.result import Result
 from rtseg.pipeline.settings import Settings
 from rtseg.pipeline.stream import Pipeline
 from rtseg.video.opening import open_source

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from rtseg.core.results import Result
 from rtseg.datasets.labelled import UNLABELLED, area_of
 from rtseg.evaluation.objects import Boxes
+from rtseg.pipeline.result import Result
 
 WORST_FRAMES, MISSED_OBJECTS = 6, 40
 FRAME_WIDTH, TILE = 800, 128

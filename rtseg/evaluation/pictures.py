@@ -9,7 +9,6 @@ from rtseg.backends.choice import Engines
 from rtseg.core.class_names import is_ball, is_person, plain_name
 from rtseg.core.classes import ROLE_OF, SCENERY
 from rtseg.core.errors import UsageError
-from rtseg.core.results import Result
 from rtseg.core.threads import run_ahead
 from rtseg.datasets.census import instances_of
 from rtseg.datasets.labelled import UNLABELLED, Dataset, Labels, Picture
@@ -19,6 +18,7 @@ from rtseg.evaluation.objects import Boxes, ObjectScorer
 from rtseg.evaluation.pixels import PixelScorer, softmax
 from rtseg.evaluation.scores import Scores
 from rtseg.network.model import Model, load_model
+from rtseg.pipeline.result import Result
 from rtseg.pipeline.settings import Settings
 from rtseg.pipeline.stream import Pipeline
 from rtseg.video.frame import Frame

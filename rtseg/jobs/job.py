@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from rtseg.backends.choice import Engines
 from rtseg.core.errors import RtsegError
-from rtseg.core.results import Result
 from rtseg.jobs.summary import Summary
 from rtseg.outputs.destinations import Destinations
 from rtseg.outputs.overlay import USUAL_LAYERS, Layer, Overlay
 from rtseg.outputs.recorder import open_writers
+from rtseg.pipeline.result import Result
 from rtseg.pipeline.settings import Settings
 from rtseg.pipeline.stream import Pipeline
 from rtseg.video.live import LiveSource

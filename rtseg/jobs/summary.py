@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rtseg.core.results import Result
+from rtseg.pipeline.result import Result
 from rtseg.pipeline.stream import Pipeline
 
 

@@ -13,6 +13,10 @@ from rtseg.network.heads import MAX_LEAD
 MEMORY_S, GRAPHIC_MEMORY_S = 0.3, 0.11
 # The lead with which a class keeps a cell that it already holds.
 INCUMBENCY = 0.5
+HIDDEN_RATE = 0.3  # a factor. What lies behind a person cannot be seen, so the past counts for more there.
+# A score graphic stays on the screen while the scene moves behind it. A cell is in one if, over this many cells
+# across and down, the last frame fits it better by this many levels when left still than when moved.
+GRAPHIC_WINDOW, GRAPHIC_LEVELS = (9, 7), 1.0
 
 
 @kernel
@@ -27,8 +31,8 @@ def blend(
         for index in range(1, classes):
             if past[y, x, index] > past[y, x, holder]:
                 holder = index
-        # What lies behind a person cannot be seen, so the past counts for more there.
-        share = np.float32(rate * 0.3 if people[2 * y, 2 * x] + people[2 * y + 1, 2 * x + 1] > 0 else rate)
+        is_hidden = people[2 * y, 2 * x] + people[2 * y + 1, 2 * x + 1] > 0
+        share = np.float32(rate * HIDDEN_RATE if is_hidden else rate)
         scores[y, x, holder] += INCUMBENCY
         best = np.float32(-MAX_LEAD)
         for index in range(classes):
@@ -45,20 +49,19 @@ class BackgroundSmoother:
         self._fixedness: np.ndarray = np.empty(0)
 
     def update(self, scores: np.ndarray, people: np.ndarray, motion: Motion) -> np.ndarray:
-        """Smooth an engine's background `scores` in place, and return them."""
+        """Smooth the `scores` in place, and return them. `people` holds person logits at twice their size."""
         if motion.is_cut:
             self._fixedness = np.zeros(motion.luma.shape, np.float32)
         else:
             matrix, size = motion.at_stride(heads.STRIDE), motion.luma.shape[::-1]
             moved_luma = cv2.warpAffine(self._luma, matrix, size, borderMode=cv2.BORDER_REPLICATE)
-            # A score graphic stays on the screen while the scene moves behind it.
             gain = cv2.absdiff(motion.luma, moved_luma).astype(np.float32) - cv2.absdiff(motion.luma, self._luma)
             cv2.accumulateWeighted(
-                cv2.blur(gain, (9, 7)), self._fixedness, 1 - math.exp(-motion.elapsed_s / GRAPHIC_MEMORY_S)
+                cv2.blur(gain, GRAPHIC_WINDOW), self._fixedness, 1 - math.exp(-motion.elapsed_s / GRAPHIC_MEMORY_S)
             )
             # Linear interpolation, repeated every frame, would blur a goal post away.
             moved = cv2.warpAffine(self._scores, matrix, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
             rate = 1 - math.exp(-motion.elapsed_s / MEMORY_S)
-            blend(scores, moved, self._scores, self._fixedness > 1.0, people, rate)
+            blend(scores, moved, self._scores, self._fixedness > GRAPHIC_LEVELS, people, rate)
         self._scores, self._luma = scores, motion.luma
         return scores

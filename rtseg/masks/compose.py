@@ -1,4 +1,4 @@
-"""Builds the final mask at the displayed size. Scores are interpolated, not labels, so edges are smooth."""
+"""Builds the final mask at the picture's size. Scores are interpolated, not labels, so edges are smooth."""
 
 from typing import Any
 
@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from rtseg.core.classes import Label
+from rtseg.core.geometry import centres, sides
 from rtseg.core.jit import kernel
-from rtseg.core.results import TrackedObject
-from rtseg.detect.blobs import claim_pixels
+from rtseg.detect.owners import NOBODY
 
 
 @kernel
@@ -68,33 +68,24 @@ def _mix(first: Any, second: Any, share: float) -> float:
 
 @kernel
 def paint_people(mask: np.ndarray, outline: np.ndarray, owners: np.ndarray, labels: np.ndarray) -> None:
+    """Where the interpolated `outline` is above 0, paint the label of the cell's owner."""
     rows, columns = outline.shape
     (tops, downs), (lefts, rights) = _spans(rows, len(mask)), _spans(columns, mask.shape[1])
     for row, column in np.ndindex(rows - 1, columns - 1):
-        if owners[row, column] < 0:
+        if owners[row, column] == NOBODY:
             continue
-        a, b, c, d = (
-            outline[row, column],
-            outline[row, column + 1],
-            outline[row + 1, column],
-            outline[row + 1, column + 1],
-        )
-        if max(a, b, c, d) > 0:
+        top_left, top_right = outline[row, column], outline[row, column + 1]
+        bottom_left, bottom_right = outline[row + 1, column], outline[row + 1, column + 1]
+        if max(top_left, top_right, bottom_left, bottom_right) > 0:
             label = labels[owners[row, column]]
             for y in range(tops[row], tops[row + 1]):
                 for x in range(lefts[column], lefts[column + 1]):
-                    if _mix(_mix(a, b, rights[x]), _mix(c, d, rights[x]), downs[y]) > 0:
+                    above, below = _mix(top_left, top_right, rights[x]), _mix(bottom_left, bottom_right, rights[x])
+                    if _mix(above, below, downs[y]) > 0:
                         mask[y, x] = label
 
 
-def compose_mask(
-    size: tuple[int, int], background: np.ndarray, outline: np.ndarray, people: np.ndarray, ball: TrackedObject | None
-) -> np.ndarray:
-    """`people` are tracks. A predicted ball is hidden, so it is not in the mask."""
-    mask = paint_classes(background, size[1], size[0])
-    owners = claim_pixels(np.ascontiguousarray(people["box"]), *outline.shape)
-    paint_people(mask, outline, owners, np.ascontiguousarray(people["label"]))
-    if ball and ball.state == "seen":
-        x, y = ball.centre
-        cv2.ellipse(mask, ((x - 0.5, y - 0.5), (max(ball.w - 1, 1), max(ball.h - 1, 1)), 0), int(Label.BALL), -1)
-    return mask
+def paint_ball(mask: np.ndarray, box: np.ndarray) -> None:
+    # OpenCV counts from the centre of the first pixel, and draws an ellipse a pixel larger than it is asked to.
+    centre, size = centres(box) - 0.5, np.maximum(sides(box) - 1, 1)
+    cv2.ellipse(mask, (centre.tolist(), size.tolist(), 0), int(Label.BALL), -1)

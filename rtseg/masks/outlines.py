@@ -10,13 +10,15 @@ from rtseg.core.jit import kernel
 from rtseg.network.heads import FINE_STRIDE
 
 BLOCK = 4  # fine pixels that move as one
+# The optical flow's: its window in fine pixels, its levels above the first, and when it stops.
 WINDOW, LEVELS = 8, 1
+FLOW_STEPS, FLOW_PRECISION = 6, 0.03
 MEMORY_S = 0.09
 # The past moves a logit by at most this much, so it can nudge an edge but never leave a ghost.
 MAX_NUDGE = 2.5
 # In a close-up, bodies move further than the flow's window sees, and wrong flow would tear the outline.
 CLOSE_UP_SHARE = 0.08
-_SURE = 8.0
+_SURE = 8.0  # logits are clipped to this, so that the depth of a body does not pull at its edge
 
 
 @kernel
@@ -76,7 +78,7 @@ class OutlineSmoother:
                 centres @ back[:, :2].T + back[:, 2],
                 winSize=(WINDOW, WINDOW),
                 maxLevel=LEVELS,
-                criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 0.03),
+                criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, FLOW_STEPS, FLOW_PRECISION),
                 flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
             )
             followed = found[:, 0] > 0

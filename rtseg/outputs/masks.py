@@ -7,8 +7,8 @@ from pathlib import Path
 import av
 import cv2
 
-from rtseg.core.results import Result
 from rtseg.outputs.video import VideoFile
+from rtseg.pipeline.result import Result
 from rtseg.video.source import Source
 
 _FAST_PNG = (

@@ -9,9 +9,10 @@ import cv2
 import numpy as np
 
 from rtseg.core.class_names import is_ball
-from rtseg.core.results import Colour, Result, TrackedObject
+from rtseg.core.results import Colour, TrackedObject
 from rtseg.outputs.canvas import Canvas, pill_coverage, text_coverage
 from rtseg.outputs.palette import BLACK, WHITE, Palette
+from rtseg.pipeline.result import Result
 from rtseg.video.frame import Frame
 
 

@@ -5,13 +5,13 @@ from contextlib import ExitStack
 from fractions import Fraction
 
 from rtseg.core.errors import naming_failures
-from rtseg.core.results import Result
 from rtseg.outputs.destinations import PICTURE_SUFFIXES, Destinations
 from rtseg.outputs.masks import MaskFolder, MaskVideo
 from rtseg.outputs.overlay import Overlay
 from rtseg.outputs.pictures import write_picture
 from rtseg.outputs.tracks import STANDARD_OUTPUT, TrackFile
 from rtseg.outputs.video import OverlayVideo
+from rtseg.pipeline.result import Result
 from rtseg.video.source import Source
 
 

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rtseg.core.results import Result
+from rtseg.pipeline.result import Result
 
 STANDARD_OUTPUT = Path("-")
 COLUMNS = ("frame", "time_s", "shot", "track_id", "class", "x", "y", "w", "h", "confidence", "state")

@@ -11,9 +11,9 @@ from pathlib import Path
 import pygame
 
 from rtseg.core.errors import UsageError
-from rtseg.core.results import Result
 from rtseg.outputs.overlay import Layer, Overlay
 from rtseg.outputs.pictures import write_picture
+from rtseg.pipeline.result import Result
 from rtseg.video.source import Source
 
 SEEK_S = 5.0

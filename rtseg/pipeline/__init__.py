@@ -1,1 +1,1 @@
-"""Joins the stages. Nothing else imports more than one of them."""
+"""Decides what the network looks at in each frame, joins the steps that follow, and runs their threads."""

@@ -4,7 +4,7 @@ import os
 from collections.abc import Generator
 from pathlib import Path
 
-from rtseg.core.results import Result
+from rtseg.pipeline.result import Result
 from rtseg.pipeline.settings import Settings
 from rtseg.pipeline.stream import Pipeline
 from rtseg.video.opening import open_source

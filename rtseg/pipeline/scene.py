@@ -1,27 +1,55 @@
-"""What an analyser makes of one frame."""
+"""What an analyser is given for one frame, and what it makes of it."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
-from rtseg.backends.engine import Shapes
+from rtseg.camera.motion import Motion
 from rtseg.core.results import Team, TrackedObject
+from rtseg.core.spaces import FrameSpaces
+from rtseg.network.heads import Outputs
+from rtseg.track.estimates import Estimate
+from rtseg.video.frame import Frame
+
+CONFIDENCE_HALF_LIFE_S = 0.25  # while an object is not seen
+
+
+@dataclass(frozen=True)
+class Observation:
+    """A frame, and all that was measured in it before it reached the trackers."""
+
+    picture: Frame  # without black bars
+    spaces: FrameSpaces
+    motion: Motion
+    outputs: Outputs  # of the look at the whole picture
 
 
 @dataclass
 class Scene:
-    mask: np.ndarray  # empty where nobody asked for it
     objects: list[TrackedObject]
     teams: tuple[Team, Team]
+    mask: np.ndarray | None = None  # of the picture, if one is wanted
 
 
-def to_object(
-    shapes: Shapes, track_id: int, label: int, box: list[float], score: float, unseen_s: float, name: str = ""
-) -> TrackedObject:
-    """`box` is in input pixels."""
-    width, height = shapes.frame_size
-    across, down = width / shapes.input_size[0], height / shapes.input_size[1]
-    x, y = max(box[0] * across, 0.0), max(box[1] * down, 0.0)
-    w, h = min(box[2] * across, width) - x, min(box[3] * down, height) - y
-    confidence = score * 0.5 ** (unseen_s / 0.25)
-    return TrackedObject(track_id, label, x, y, w, h, confidence, "predicted" if unseen_s else "seen", name)
+class Analyser(Protocol):
+    def analyse(self, seen: Observation) -> Scene:
+        """Detect, track and compose. Frames come in order."""
+        ...
+
+
+def to_objects(
+    estimates: list[Estimate], spaces: FrameSpaces, classes: tuple[str, ...] | dict[int, str]
+) -> list[TrackedObject]:
+    """The estimates as users get them: in displayed pixels, and cut off at the picture's edges."""
+    (left, top), (width, height) = spaces.picture.corner, spaces.picture.extent
+    boxes = spaces.input_to_displayed.boxes(np.array([estimate.box for estimate in estimates]))
+    objects = []
+    for (track_id, label, _, score, unseen_s), (x0, y0, x1, y1) in zip(estimates, boxes.tolist(), strict=True):
+        x, y = max(x0, float(left)), max(y0, float(top))
+        w, h = min(x1, left + width) - x, min(y1, top + height) - y
+        confidence = score * 0.5 ** (unseen_s / CONFIDENCE_HALF_LIFE_S)
+        objects.append(
+            TrackedObject(track_id, label, x, y, w, h, confidence, "predicted" if unseen_s else "seen", classes[label])
+        )
+    return objects

@@ -10,6 +10,8 @@ MIN_INPUT_SIDE, MAX_INPUT_SIDE = 64, 4096
 
 @dataclass(frozen=True)
 class Settings:
+    """Each field is the option of `rtseg.segment` with the same name."""
+
     model: str | Path = "soccer"
     backend: str = "auto"
     precision: str = "auto"

@@ -15,28 +15,31 @@ from rtseg.backends.engine import Shapes
 from rtseg.camera.motion import Camera, Motion
 from rtseg.core.classes import Label
 from rtseg.core.errors import UsageError
-from rtseg.core.results import Result
+from rtseg.core.spaces import FrameSpaces, Region
 from rtseg.core.stopwatch import Stopwatch
 from rtseg.core.threads import run_ahead
-from rtseg.detect.ball import look_shapes
+from rtseg.detect.anomalies import AnomalyScorer, anomaly_map
 from rtseg.network.heads import Outputs
 from rtseg.network.model import fit_input, load_model
 from rtseg.pipeline import letterbox
 from rtseg.pipeline.pins import parse_team
 from rtseg.pipeline.plain import PlainAnalyser
+from rtseg.pipeline.result import Result
+from rtseg.pipeline.scene import Analyser, Observation
+from rtseg.pipeline.second_look import SecondLook
 from rtseg.pipeline.settings import Settings
 from rtseg.pipeline.soccer import SoccerAnalyser
 from rtseg.pipeline.unknown import UnknownAnalyser
 from rtseg.video.frame import Frame
 from rtseg.video.live import LiveSource
-from rtseg.video.source import Area, Source
+from rtseg.video.source import Source
 
 
 @dataclass(frozen=True)
 class _Prepared:
     whole: Frame
-    area: Area | None
-    frame: Frame  # without black bars
+    picture: Frame  # without black bars
+    spaces: FrameSpaces
     motion: Motion
     outputs: Callable[[], Outputs]
 
@@ -56,42 +59,50 @@ class Pipeline:
         self.source, self.settings, self.model = source, settings, load_model(settings.model)
         self._with_masks, self._with_logits = with_masks, with_logits
         self._pins = parse_team(settings.team_a, "Team A"), parse_team(settings.team_b, "Team B")
-        size = source.picture_area[2:] if source.picture_area else source.size
-        self.input_size = fit_input(settings.input_size or self.model.input_size, size)
-        is_alone = source.is_live or source.is_picture
+        area = Region(*source.picture_area or (0, 0, *source.size))
+        picture_size = area.width, area.height
+        self.input_size = fit_input(settings.input_size or self.model.input_size, picture_size)
         maps = list(self.model.usual_maps)
         if settings.anomalies:
-            maps.append("foreign" if self.model.has_foreign_head else "logits")
+            maps.append(anomaly_map(self.model))
         if with_logits:
             maps.append("logits")
-        self._shapes = Shapes(
-            self.input_size, frame_size=size, luma_shares=source.luma_shares, maps=tuple(maps), for_latency=is_alone
+        shapes = Shapes(
+            self.input_size,
+            frame_size=picture_size,
+            luma_shares=source.luma_shares,
+            maps=tuple(maps),
+            for_latency=source.is_live or source.is_picture,
         )
-        open_engine = partial((engines or Engines()).open, self.model)
-        engine = self.engine = open_engine(self._shapes, settings.backend, settings.precision)
+        engines = engines or Engines()
+        engine = self.engine = engines.open(self.model, shapes, settings.backend, settings.precision)
         if not self.model.is_plain:
-            self._look_engine = open_engine(look_shapes(self._shapes), engine.backend, engine.precision)
+            spaces = FrameSpaces.of(source.size, area, picture_size, self.input_size)
+            self._second_look = SecondLook(engines, engine, self.model, spaces)
         self.on_gpu = engine.backend != "openvino"
         self.classes = dict(enumerate(self.model.mask_classes))
         if settings.anomalies:
             self.classes[max(int(Label.UNKNOWN), len(self.classes))] = str(Label.UNKNOWN)
+        indices = {name: index for index, name in self.classes.items()}
+        self._bars_label = indices.get("audience", indices.get("background", 0))
         self._forget()
         # The stages already fill the cores, and OpenCV's own pool would only fight them.
         cv2.setNumThreads(0)
 
     def _forget(self) -> None:
         self.stopwatch, self._shot = Stopwatch(), -1
-        self._analyser = (
-            PlainAnalyser(self.model, self._shapes, self._pins, self.stopwatch)
-            if self.model.is_plain
-            else SoccerAnalyser(self.model, self._shapes, self._look_engine, self._pins, self.stopwatch)
+        model, settings = self.model, self.settings
+        masks = {"with_masks": self._with_masks, "smoothing": settings.smoothing}
+        self._analyser: Analyser = (
+            PlainAnalyser(model, self.input_size, self._pins, self.stopwatch, **masks)
+            if model.is_plain
+            else SoccerAnalyser(model, self.input_size, self._pins, self._second_look, self.stopwatch, **masks)
         )
         self._unknown = None
-        if self.settings.anomalies:
-            index, sensitivity = max(self.classes), self.settings.sensitivity
-            self._unknown = UnknownAnalyser(
-                self.model, self.engine.precision, self._shapes, index, sensitivity, self.source.is_picture
-            )
+        if settings.anomalies:
+            scorer = AnomalyScorer(model, self.engine.precision, settings.sensitivity)
+            label = max(self.classes) if model.is_plain else Label.UNKNOWN
+            self._unknown = UnknownAnalyser(scorer, label, self.source.is_picture)
 
     def warm_up(self, start_s: float, duration_s: float | None) -> Result:
         """Put the first frames through every stage, so that all is compiled. Return the first result."""
@@ -138,28 +149,40 @@ class Pipeline:
                     whole = next(frames, None)
                 if whole is None:
                     return
-                frame, area = letterbox.cut_out(whole, self.source.picture_area)
-                outputs = submit(frame)
+                picture, shown = letterbox.cut_out(whole, self.source.picture_area)
+                outputs = submit(picture)
                 with self.stopwatch("camera"):
-                    motion = camera.update(frame)
-                yield _Prepared(whole, area, frame, motion, outputs)
+                    motion = camera.update(picture)
+                spaces = FrameSpaces.of(whole.size, shown, picture.size, self.input_size)
+                yield _Prepared(whole, picture, spaces, motion, outputs)
 
     def _infer(self, frame: Frame) -> Outputs:
         with self.stopwatch("inference"):
             return self.engine.infer(frame)
 
     def _analyse(self, item: _Prepared) -> Result:
-        frame, motion, outputs, scores = item.frame, item.motion, item.outputs(), None
-        self._shot += motion.is_cut
-        scene = self._analyser.analyse(frame, motion, outputs, self._with_masks, self.settings.smoothing)
+        seen, spaces = Observation(item.picture, item.spaces, item.motion, item.outputs()), item.spaces
+        if seen.motion.is_cut:
+            self._shot += 1
+        scene = self._analyser.analyse(seen)
+        mask, scores, logits = np.empty((0, 0), np.uint8), None, None
         if self._unknown:
             with self.stopwatch("anomalies"):
-                scores = self._unknown.flag(scene, motion, outputs)
-        to_frame = np.divide(frame.size, self.input_size)
-        camera = motion.matrix * to_frame[:, None] / (*to_frame, 1)
-        moment = frame.index, float(frame.time), self._shot
-        logits = outputs["logits"] if self._with_logits else None
-        result = Result(
-            *moment, scene.mask, tuple(scene.objects), scene.teams, camera, frame, self.classes, scores, logits
+                scores = letterbox.put_back(self._unknown.flag(scene, seen), spaces, 0)
+        if scene.mask is not None:
+            mask = letterbox.put_back(scene.mask, spaces, self._bars_label, per_pixel=True)
+        if self._with_logits:
+            logits = letterbox.put_back(seen.outputs["logits"], spaces, 0)
+        return Result(
+            frame=item.whole.index,
+            time_s=float(item.whole.time),
+            shot=self._shot,
+            objects=tuple(scene.objects),
+            teams=scene.teams,
+            camera=spaces.input_to_displayed.motion(seen.motion.matrix),
+            classes=self.classes,
+            mask=mask,
+            picture=item.whole,
+            anomaly_scores=scores,
+            logits=logits,
         )
-        return letterbox.put_back(result, item.whole, item.area) if item.area else result

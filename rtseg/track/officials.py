@@ -5,14 +5,46 @@ from dataclasses import dataclass
 import numpy as np
 
 from rtseg.core.classes import KEEPER_ROLE, KEEPERS, REFEREE_ROLE, Label
-from rtseg.track.people import centres, heights
+from rtseg.core.geometry import centres, heights
+
+
+class RefereeWeights:
+    """What adds to the evidence that somebody is a referee."""
+
+    ROLE, EVEN_ROLE = 3, 0.25  # for the network's probability, above this even one
+    INCUMBENT = 1.0  # he was one in the last frame
+    AMONG_PLAYERS = 1.0  # only until the referee's kit is known
+    KIT, EVEN_KIT_DISTANCE = 4, 0.65  # for being nearer than this to that kit
+    KIT_RANGE = (-0.7, 2)  # little against, since assistants and the fourth official may dress otherwise
+
+
+class KeeperWeights:
+    """What adds to the evidence that somebody is a keeper."""
+
+    NEAR_GOAL = 2
+    BEYOND_PLAYERS = 1.0  # nobody is between him and one side of the picture
+    AMONG_PLAYERS = -1.0
+    ROLE = 2  # for the network's probability
+    INCUMBENT = 0.9
+    KNOWN_KIT = 0.8  # he wears what a keeper has been seen in for KNOWN_AFTER_S
+
+
+CONVINCING = 0.6  # the evidence that names either
+PLAYERS_EACH_SIDE = 2  # somebody with this many to the left and to the right is among the players
+MIN_PLAYERS = 3  # being beyond fewer says nothing
+NEAR_GOAL = 2.0  # body heights. The evidence is whole within this, and gone at twice this.
+STRAY_GOAL_POINTS = 3  # a corner flag or a bit of line passes for a few points of goal
+MAX_HEIGHT_RATIO = 2  # somebody so much taller than the players is near the camera, whatever is behind them
 
 SAME_KIT = 0.35
-KIT_MEMORY_S = 2.0
-NEAR_GOAL = 2.0  # body heights
-STRAY_GOAL_POINTS = 3
-CONVINCING = 0.6
+KIT_MEMORY_S, KNOWN_AFTER_S = 2.0, 1
+TEACHING_VISIBILITY, TEACHING_SCORE = 0.8, 0.7  # only so clear a view teaches the referee's kit
 REMEMBERED_KEEPERS = 4  # each looks different from near and far
+# Offside keeps the defenders between the attackers and their keeper. Each player, from the nearest to him,
+# counts this much of the one before towards his being of their team.
+NEARNESS_DECAY = 0.7
+INHERITED_SIDE = {Label.GOALKEEPER_A: -0.3, Label.GOALKEEPER_B: 0.3}  # when a keeper's kit seems to change
+MIN_VOTE_S = 0.01  # so that a lone picture votes too
 
 
 @dataclass
@@ -22,58 +54,82 @@ class _KnownKeeper:
     seen_s: float = 0.0
 
 
+def _nearness_to_goal(odd: np.ndarray, players: np.ndarray, goal: np.ndarray) -> np.ndarray:
+    """From 0 to 1."""
+    tall = heights(odd["box"])
+    to_points = np.sort(np.linalg.norm(goal - centres(odd["box"])[:, None], axis=2), 1)[:, STRAY_GOAL_POINTS:]
+    is_in_scale = tall < MAX_HEIGHT_RATIO * np.median(heights(players["box"])) if len(players) else True
+    to_goal = np.where(is_in_scale, to_points.min(1, initial=np.inf) / tall, np.inf)
+    return np.clip(2 - to_goal / NEAR_GOAL, 0, 1)
+
+
 class Officials:
+    """Remembers the referee's and the keepers' kits for the whole match."""
+
     def __init__(self) -> None:
         self._referee_kit: np.ndarray | None = None
         self._keepers: list[_KnownKeeper] = []
 
     def labels(self, odd: np.ndarray, players: np.ndarray, goal: np.ndarray, elapsed_s: float) -> np.ndarray:
-        """`odd` and `players` are tracks, and `goal` holds the goal frame's (n, 2) points."""
-        places, roles = centres(odd["box"]), odd["roles"]
-        offsets = centres(players["box"])[:, 0] - places[:, :1]
-        beyond = np.minimum((offsets < 0).sum(1), (offsets > 0).sum(1))
-        is_among_players, is_last = beyond >= 2, (beyond == 0) & (len(players) >= 3)
-        # A corner flag or a bit of line passes for a few points of goal, so the nearest few do not count.
-        to_points = np.sort(np.linalg.norm(goal - places[:, None], axis=2), 1)[:, STRAY_GOAL_POINTS:]
-        # Somebody far taller than the players is near the camera, whatever is behind them.
-        is_in_scale = heights(odd["box"]) < 2 * np.median(heights(players["box"])) if len(players) else True
-        to_goal = np.where(is_in_scale, to_points.min(1, initial=np.inf) / heights(odd["box"]), np.inf)
-        near_goal = np.clip(2 - to_goal / NEAR_GOAL, 0, 1)
-
-        referee = 3 * (roles[:, REFEREE_ROLE] - 0.25) + 1.0 * (odd["label"] == Label.REFEREE)
-        if self._referee_kit is None:
-            referee += 1.0 * is_among_players
-        else:
-            referee += np.clip(4 * (0.65 - np.linalg.norm(odd["kit"] - self._referee_kit, axis=1)), -0.7, 2)
-        keeper = 2 * near_goal + 1.0 * is_last - 1.0 * is_among_players + 2 * roles[:, KEEPER_ROLE]
-        keeper += 0.9 * np.isin(odd["label"], KEEPERS)
-        keeper += [0.8 * any(known.seen_s > 1 for known in self._wearing(kit)) for kit in odd["kit"]]
+        """A label for each of `odd`. They and `players` are tracks, and `goal` holds the goal frame's (n, 2) points."""
+        offsets = centres(players["box"])[:, 0] - centres(odd["box"])[:, :1]
+        to_left, to_right = (offsets < 0).sum(1), (offsets > 0).sum(1)
+        on_emptier_side = np.minimum(to_left, to_right)
+        is_among_players = on_emptier_side >= PLAYERS_EACH_SIDE
+        is_beyond_players = (on_emptier_side == 0) & (len(players) >= MIN_PLAYERS)
+        referee = self._referee_evidence(odd, is_among_players)
+        keeper = self._keeper_evidence(odd, _nearness_to_goal(odd, players, goal), is_among_players, is_beyond_players)
 
         labels = np.where(referee > CONVINCING, Label.REFEREE, Label.PERSON)
         # A goal has one keeper. Of two candidates at the same end, the other is a steward or a referee.
-        is_left = (offsets > 0).sum(1) * 2 > len(players)
+        is_left = 2 * to_right > len(players)
         for at_this_end in (is_left, ~is_left):
-            merit = (keeper - np.maximum(referee, CONVINCING)) * at_this_end
+            merit = np.where(at_this_end, keeper - np.maximum(referee, CONVINCING), 0)
             if merit.max(initial=0) > 0:
                 index = int((merit * odd["score"]).argmax())
                 labels[index] = self._keeper_label(odd[index], np.abs(offsets[index]), players["label"], elapsed_s)
-        for track in odd[(labels == Label.REFEREE) & is_among_players & (odd["clarity"] > 0.8) & (odd["score"] > 0.7)]:
-            known = track["kit"] if self._referee_kit is None else self._referee_kit
-            self._referee_kit = known + min(1, elapsed_s / KIT_MEMORY_S) * (track["kit"] - known)
+
+        is_clear = (odd["visibility"] > TEACHING_VISIBILITY) & (odd["score"] > TEACHING_SCORE)
+        for kit in odd["kit"][(labels == Label.REFEREE) & is_among_players & is_clear]:
+            known = kit if self._referee_kit is None else self._referee_kit
+            self._referee_kit = known + min(1, elapsed_s / KIT_MEMORY_S) * (kit - known)
         return labels
+
+    def _referee_evidence(self, odd: np.ndarray, is_among_players: np.ndarray) -> np.ndarray:
+        weights = RefereeWeights
+        evidence = weights.ROLE * (odd["roles"][:, REFEREE_ROLE] - weights.EVEN_ROLE)
+        evidence = evidence + np.where(odd["label"] == Label.REFEREE, weights.INCUMBENT, 0)
+        if self._referee_kit is None:
+            return evidence + np.where(is_among_players, weights.AMONG_PLAYERS, 0)
+        distances = np.linalg.norm(odd["kit"] - self._referee_kit, axis=1)
+        return evidence + np.clip(weights.KIT * (weights.EVEN_KIT_DISTANCE - distances), *weights.KIT_RANGE)
+
+    def _keeper_evidence(
+        self, odd: np.ndarray, near_goal: np.ndarray, is_among_players: np.ndarray, is_beyond_players: np.ndarray
+    ) -> np.ndarray:
+        weights = KeeperWeights
+        has_known_kit = [any(known.seen_s > KNOWN_AFTER_S for known in self._wearing(kit)) for kit in odd["kit"]]
+        return (
+            weights.NEAR_GOAL * near_goal
+            + np.where(is_beyond_players, weights.BEYOND_PLAYERS, 0)
+            + np.where(is_among_players, weights.AMONG_PLAYERS, 0)
+            + weights.ROLE * odd["roles"][:, KEEPER_ROLE]
+            + np.where(np.isin(odd["label"], KEEPERS), weights.INCUMBENT, 0)
+            + np.where(has_known_kit, weights.KNOWN_KIT, 0)
+        )
 
     def _wearing(self, kit: np.ndarray) -> list[_KnownKeeper]:
         return [known for known in self._keepers if np.linalg.norm(known.kit - kit) < SAME_KIT]
 
     def _keeper_label(self, track: np.ndarray, distances: np.ndarray, teams: np.ndarray, elapsed_s: float) -> Label:
+        """`distances` and `teams` are those of the players."""
         if not (matches := self._wearing(track["kit"])):
-            lean = {Label.GOALKEEPER_A: -0.3, Label.GOALKEEPER_B: 0.3}.get(Label(int(track["label"])), 0.0)
-            matches = [_KnownKeeper(track["kit"].copy(), lean)]
+            matches = [_KnownKeeper(track["kit"].copy(), INHERITED_SIDE.get(Label(int(track["label"])), 0.0))]
             self._keepers = sorted(self._keepers, key=lambda k: -k.seen_s)[: REMEMBERED_KEEPERS - 1] + matches
         known = matches[0]
         known.kit += min(1, elapsed_s / KIT_MEMORY_S) * (track["kit"] - known.kit)
         known.seen_s += elapsed_s
-        # Offside keeps the defenders between the attackers and their keeper, so they are nearer to him.
-        nearness = 0.7 ** distances.argsort().argsort()
-        known.side += float(nearness @ np.where(teams == Label.TEAM_B, 1, -1)) * max(elapsed_s, 0.01)
-        return KEEPERS[known.side > 0]
+        ranks = distances.argsort().argsort()
+        towards_b = float(NEARNESS_DECAY**ranks @ np.where(teams == Label.TEAM_B, 1, -1))
+        known.side += towards_b * max(elapsed_s, MIN_VOTE_S)
+        return Label.GOALKEEPER_B if known.side > 0 else Label.GOALKEEPER_A

@@ -1,170 +1,162 @@
 """Follows people from frame to frame, by their motion with the camera's removed, size and kit."""
 
+import itertools
+
 import numpy as np
 
 from rtseg.camera.motion import Motion
 from rtseg.core.classes import Label
-from rtseg.core.geometry import box_iou, match
-from rtseg.detect.people import DETECTION, SURE_SCORE
+from rtseg.core.geometry import box_iou, centres, match, sides
+from rtseg.detect.boxes import SURE_SCORE
+from rtseg.detect.people import DETECTION
+from rtseg.detect.searched import EVERYWHERE, Searched
+from rtseg.track.association import CENTRE_NOISE, noise_factors, return_costs, step_costs
 
-# `box` and `score` are the latest; the other fields of a detection are averages over the track.
+# `box`, `score` and `visibility` are the latest; the other fields of a detection are averages over the track.
 TRACK = np.dtype(
     [
         *DETECTION.descr,
         ("id", np.int64),  # 0 until the track is confirmed
-        ("velocity", np.float32, 2),
-        # Kalman variances of the centre, in body heights: position, position by velocity, velocity.
-        ("spread", np.float32, 3),
+        ("velocity", np.float32, 2),  # input pixels a second, over the pitch
+        # The Kalman filter's, for the centre, in body heights and seconds. Both axes share them.
+        ("position_variance", np.float32),
+        ("covariance", np.float32),
+        ("velocity_variance", np.float32),
         ("seen_s", np.float32),
-        ("unseen_s", np.float32),
+        ("unseen_s", np.float32),  # since its last sighting
+        ("missed_s", np.float32),  # the part of that in which it was looked for
         ("evidence", np.float32),  # its scores, summed over time
-        ("kit_weight", np.float32),
+        ("kit_weight", np.float32),  # the visibility summed in its averages
         ("latest_kit", DETECTION["kit"]),
         ("votes", np.float32, 3),  # for team A, team B and neither
-        ("trust", np.float32),  # its recent scores, averaged
+        ("mean_score", np.float32),
         ("label", np.int8),
     ]
 )
+_AVERAGED = ("kit", "shirt", "roles", "shows_legs")
+_INHERITED = ("id", "kit", "kit_weight", "roles", "votes", "label", "seen_s")  # by somebody who is known again
 
-CENTRE_NOISE = 0.06  # of a detection, in body heights
-ACCELERATION = 1.2  # variance gained by the velocity each second
-SIZE_NOISE = 0.12
-KIT_NOISE = 0.16
-MATCH_LIMIT, WEAK_MATCH_LIMIT = 11.0, 4.0
-CONFIRMING_EVIDENCE, AT_ONCE_SCORE = 1.5, 0.7
-EVIDENCE_S = 0.04  # being seen for this long earns a detection's score
-COAST_S = 0.22  # a hidden person is reported as predicted for this long
-FOLLOW_S = 1.2  # after this they are lost, and only a confirmed newcomer can be them
-REMEMBER_S = 15.0
-LOST_SPEED, RETURN_LIMIT = 1.3, 6.5  # body heights a second
-# The pitch is foreshortened, so people move less up the picture than across it. Over one frame a
-# box's own jitter hides most of that.
-STEP_DEPTH_WEIGHT, RUN_DEPTH_WEIGHT = 2.0, 9.0
+POSITION_DRIFT, ACCELERATION = 0.01, 1.2  # the variance that the position and the velocity gain each second
+FIRST_VELOCITY_VARIANCE = 2.0
+MISSED_DRAG = 0.8  # a second
+MIN_BOX_GAIN = 0.55  # a box follows its detection at least this closely, or it would lag behind a turn
 KIT_MEMORY_S = 1.5
-MIN_FOOTING = 0.5
-MIN_TRUST = 0.3
+AVERAGING_RATE = 3  # a second, for `mean_score` and `on_ground`
 
+MATCH_LIMIT, WEAK_MATCH_LIMIT, RETURN_LIMIT = 11.0, 4.0, 6.5  # the highest costs that make a pair
+SAME_PERSON_IOU = 0.5  # no track starts on top of one just seen
+# A track is confirmed by its evidence, or at once by a plain sighting.
+CONFIRMING_EVIDENCE, AT_ONCE_SCORE, AT_ONCE_VISIBILITY = 1.5, 0.7, 0.8
+EVIDENCE_S, MAX_EVIDENCE = 0.04, 2  # being seen for this long earns a detection's score, up to so many times a frame
 
-def centres(boxes: np.ndarray) -> np.ndarray:
-    return (boxes[:, :2] + boxes[:, 2:]) / 2
+# How long somebody may be missed.
+UNCONFIRMED_S = 0.1  # before a track without an id ends
+COAST_S = 0.22  # and still be reported, as predicted
+REMEMBER_S = 15.0  # and still be known again
+# Unseen for longer, looked for or not, they could be anywhere near, and only a confirmed newcomer can be them.
+FOLLOW_S = 1.2
 
-
-def heights(boxes: np.ndarray) -> np.ndarray:
-    return boxes[:, 3] - boxes[:, 1]
-
-
-def _kit_costs(tracks: np.ndarray, people: np.ndarray) -> np.ndarray:
-    return np.minimum(((tracks["kit"][:, None] - people["kit"]) ** 2).sum(2) / (2 * KIT_NOISE**2), 8)
-
-
-def _squared_gaps(tracks: np.ndarray, people: np.ndarray, depth_weight: float) -> np.ndarray:
-    """In body heights."""
-    gaps = centres(tracks["box"])[:, None] - centres(people["box"])
-    return (gaps[..., 0] ** 2 + depth_weight * gaps[..., 1] ** 2) / heights(tracks["box"])[:, None] ** 2
-
-
-def _costs(tracks: np.ndarray, people: np.ndarray) -> np.ndarray:
-    """About the negative log-likelihood of each pairing."""
-    variance = (tracks["spread"][:, :1] + CENTRE_NOISE**2) * (1 + 2 * (1 - people["clarity"]))
-    # Heavy-tailed, because a box jumps when a limb stretches or a neighbour covers it.
-    place = 4 * np.log1p(_squared_gaps(tracks, people, STEP_DEPTH_WEIGHT) / variance / 6) + np.log(
-        variance / CENTRE_NOISE**2
-    )
-    size = 2 * np.log1p((np.log(heights(tracks["box"])[:, None] / heights(people["box"])) / SIZE_NOISE) ** 2 / 4)
-    kit = _kit_costs(tracks, people) * (0.25 + 0.4 * people["clarity"])
-    return place + size + kit + 1.5 * (tracks["id"] == 0)[:, None]
+MIN_ON_GROUND, MIN_MEAN_SCORE = 0.5, 0.3
+EDGE_MARGIN = 2  # input pixels. Somebody missed this near the edge has left.
 
 
 class PeopleTracker:
+    """`tracks` is an array of `TRACK`, in input pixels. It holds the lost and the unconfirmed too."""
+
     def __init__(self, size: tuple[int, int]) -> None:
         self.tracks = np.zeros(0, TRACK)
         self._size = np.array(size)
-        self._last_id = 0
+        self._ids = itertools.count(1)
 
     def new_id(self) -> int:
-        self._last_id += 1
-        return self._last_id
+        return next(self._ids)
 
-    def update(self, people: np.ndarray, motion: Motion) -> None:
+    def update(self, people: np.ndarray, motion: Motion, searched: Searched = EVERYWHERE) -> None:
+        """`people` is the frame's array of `DETECTION`."""
         if motion.is_cut:
             self.tracks = self.tracks[:0]
-        self._predict(motion)
+        self._predict(motion, searched)
         unmatched = np.ones(len(people), bool)
         is_sure = people["score"] > SURE_SCORE
         for candidates, within_s, limit in ((is_sure, FOLLOW_S, MATCH_LIMIT), (~is_sure, COAST_S, WEAK_MATCH_LIMIT)):
-            waiting = np.flatnonzero((self.tracks["unseen_s"] > 0) & (self.tracks["unseen_s"] < within_s))
+            is_followed = (self.tracks["unseen_s"] > 0) & (self.tracks["unseen_s"] < FOLLOW_S)
+            waiting = np.flatnonzero(is_followed & (self.tracks["missed_s"] < within_s))
             offered = np.flatnonzero(candidates)
-            rows, columns = match(_costs(self.tracks[waiting], people[offered]), limit)
+            rows, columns = match(step_costs(self.tracks[waiting], people[offered]), limit)
             self._correct(waiting[rows], people[offered[columns]], motion.elapsed_s)
             unmatched[offered[columns]] = False
-        self._start(people[unmatched & is_sure & (people["footing"] > MIN_FOOTING)])
+        self._start(people[unmatched & is_sure & (people["on_ground"] > MIN_ON_GROUND)])
         self._confirm(motion.is_cut)
         tracks = self.tracks
-        self.tracks = tracks[tracks["unseen_s"] < np.where(tracks["id"] > 0, REMEMBER_S, 0.1)]
+        self.tracks = tracks[tracks["missed_s"] < np.where(tracks["id"] > 0, REMEMBER_S, UNCONFIRMED_S)]
 
     def reported(self) -> np.ndarray:
         """Which tracks the user sees in this frame."""
         tracks = self.tracks
-        centre = centres(tracks["box"])
-        margin = (tracks["box"][:, 2:] - tracks["box"][:, :2]) / 2 + 2
+        centre, margin = centres(tracks["box"]), sides(tracks["box"]) / 2 + EDGE_MARGIN
         is_inside = ((centre > margin) & (centre < self._size - margin)).all(1)
-        is_coasting = is_inside & (tracks["unseen_s"] < np.minimum(COAST_S, tracks["seen_s"] / 2))
-        is_credible = (tracks["id"] > 0) & (tracks["footing"] > MIN_FOOTING) & (tracks["trust"] > MIN_TRUST)
-        return is_credible & ((tracks["unseen_s"] == 0) | is_coasting)
+        is_coasting = is_inside & (tracks["missed_s"] < np.minimum(COAST_S, tracks["seen_s"] / 2))
+        is_credible = (tracks["on_ground"] > MIN_ON_GROUND) & (tracks["mean_score"] > MIN_MEAN_SCORE)
+        return (tracks["id"] > 0) & is_credible & ((tracks["missed_s"] == 0) | is_coasting)
 
-    def _predict(self, motion: Motion) -> None:
+    def _predict(self, motion: Motion, searched: Searched) -> None:
         tracks, elapsed = self.tracks, motion.elapsed_s
-        tracks["velocity"] *= motion.zoom * np.exp(-elapsed * np.where(tracks["unseen_s"] > 0, 0.8, 0))[:, None]
+        tracks["velocity"] *= motion.zoom * np.exp(-elapsed * np.where(tracks["missed_s"] > 0, MISSED_DRAG, 0))[:, None]
         centre = motion.move(centres(tracks["box"])) + tracks["velocity"] * elapsed
-        half = (tracks["box"][:, 2:] - tracks["box"][:, :2]) * motion.zoom / 2
+        half = sides(tracks["box"]) * motion.zoom / 2
         tracks["box"] = np.hstack([centre - half, centre + half])
-        step = np.array([[1, 2 * elapsed, elapsed**2], [0, 1, elapsed], [0, 0, 1]])
-        tracks["spread"] = tracks["spread"] @ step.T + np.array([0.01, 0, ACCELERATION]) * elapsed
-        tracks["unseen_s"] += max(elapsed, 1e-6)
+        covariance, of_velocity = tracks["covariance"].astype(float), tracks["velocity_variance"].astype(float)
+        tracks["position_variance"] += (2 * covariance + of_velocity * elapsed + POSITION_DRIFT) * elapsed
+        tracks["covariance"] = covariance + of_velocity * elapsed
+        tracks["velocity_variance"] = of_velocity + ACCELERATION * elapsed
+        step_s = max(elapsed, 1e-6)  # above 0, which marks those seen in this frame
+        tracks["unseen_s"] += step_s
+        tracks["missed_s"][searched.covers(centre)] += step_s
 
     def _correct(self, rows: np.ndarray, people: np.ndarray, elapsed_s: float) -> None:
         tracks = self.tracks[rows]
-        position, joint, speed = tracks["spread"].T
-        total = position + CENTRE_NOISE**2 * (1 + 2 * (1 - people["clarity"]))
-        gain, velocity_gain = position / total, joint / total
+        total_variance = tracks["position_variance"] + CENTRE_NOISE**2 * noise_factors(people)
+        gain, velocity_gain = tracks["position_variance"] / total_variance, tracks["covariance"] / total_variance
         tracks["velocity"] += velocity_gain[:, None] * (centres(people["box"]) - centres(tracks["box"]))
-        tracks["spread"] = np.c_[position * (1 - gain), joint * (1 - gain), speed - joint * velocity_gain]
-        tracks["box"] += np.maximum(gain, 0.55)[:, None] * (people["box"] - tracks["box"])
-        tracks["kit_weight"] = tracks["kit_weight"] * np.exp(-elapsed_s / KIT_MEMORY_S) + people["clarity"]
-        share = (people["clarity"] / tracks["kit_weight"])[:, None]
-        for field in ("kit", "shirt", "roles", "legs"):
+        tracks["velocity_variance"] -= tracks["covariance"] * velocity_gain
+        tracks["position_variance"] *= 1 - gain
+        tracks["covariance"] *= 1 - gain
+        tracks["box"] += np.maximum(gain, MIN_BOX_GAIN)[:, None] * (people["box"] - tracks["box"])
+        tracks["kit_weight"] = tracks["kit_weight"] * np.exp(-elapsed_s / KIT_MEMORY_S) + people["visibility"]
+        share = (people["visibility"] / tracks["kit_weight"])[:, None]
+        for field in _AVERAGED:
             tracks[field] += share * (people[field] - tracks[field])
-        tracks["footing"] += min(1, 3 * elapsed_s) * (people["footing"] - tracks["footing"])
-        tracks["score"], tracks["clarity"], tracks["latest_kit"] = people["score"], people["clarity"], people["kit"]
-        tracks["trust"] += min(1, 3 * elapsed_s) * (people["score"] - tracks["trust"])
-        tracks["evidence"] += people["score"] * min(elapsed_s / EVIDENCE_S, 2)
+        rate = min(1, AVERAGING_RATE * elapsed_s)
+        tracks["on_ground"] += rate * (people["on_ground"] - tracks["on_ground"])
+        tracks["mean_score"] += rate * (people["score"] - tracks["mean_score"])
+        tracks["score"], tracks["visibility"] = people["score"], people["visibility"]
+        tracks["latest_kit"] = people["kit"]
+        tracks["evidence"] += people["score"] * min(elapsed_s / EVIDENCE_S, MAX_EVIDENCE)
         tracks["seen_s"] += elapsed_s
-        tracks["unseen_s"] = 0
+        tracks["unseen_s"] = tracks["missed_s"] = 0
         self.tracks[rows] = tracks
 
     def _start(self, people: np.ndarray) -> None:
         seen = self.tracks[self.tracks["unseen_s"] == 0]
-        people = people[box_iou(people["box"], seen["box"]).max(1, initial=0) < 0.5]
+        people = people[box_iou(people["box"], seen["box"]).max(1, initial=0) < SAME_PERSON_IOU]
         tracks = np.zeros(len(people), TRACK)
         tracks[list(DETECTION.names or ())] = people
-        tracks["spread"] = CENTRE_NOISE**2, 0, 2.0
-        tracks["evidence"], tracks["kit_weight"] = people["score"], people["clarity"]
-        tracks["latest_kit"], tracks["trust"], tracks["label"] = people["kit"], people["score"], Label.PERSON
+        tracks["position_variance"], tracks["velocity_variance"] = CENTRE_NOISE**2, FIRST_VELOCITY_VARIANCE
+        tracks["evidence"], tracks["kit_weight"] = people["score"], people["visibility"]
+        tracks["latest_kit"], tracks["mean_score"], tracks["label"] = people["kit"], people["score"], Label.PERSON
         self.tracks = np.concatenate([self.tracks, tracks])
 
     def _confirm(self, is_cut: bool) -> None:
         """Name the new tracks that have proved themselves, as somebody lost where that is likely."""
         tracks = self.tracks
-        is_plain = (tracks["score"] > AT_ONCE_SCORE) & (tracks["clarity"] > 0.8)
+        is_plain = (tracks["score"] > AT_ONCE_SCORE) & (tracks["visibility"] > AT_ONCE_VISIBILITY)
         is_proved = (tracks["evidence"] > CONFIRMING_EVIDENCE) | is_plain | is_cut
         fresh = np.flatnonzero((tracks["id"] == 0) & (tracks["unseen_s"] == 0) & is_proved)
         if not len(fresh):
             return
-        lost = np.flatnonzero((tracks["id"] > 0) & (tracks["unseen_s"] > 0))
-        variance = ((0.3 + LOST_SPEED * tracks["unseen_s"][lost]) ** 2)[:, None]
-        place = _squared_gaps(tracks[lost], tracks[fresh], RUN_DEPTH_WEIGHT) / variance / 2 + 0.5 * np.log1p(variance)
-        rows, columns = match(place + 0.6 * _kit_costs(tracks[lost], tracks[fresh]), RETURN_LIMIT)
-        for field in ("id", "kit", "kit_weight", "roles", "votes", "label", "seen_s"):
+        lost = np.flatnonzero((tracks["id"] > 0) & (tracks["missed_s"] > 0))
+        rows, columns = match(return_costs(tracks[lost], tracks[fresh]), RETURN_LIMIT)
+        for field in _INHERITED:
             tracks[field][fresh[columns]] = tracks[field][lost[rows]]
         for index in np.delete(fresh, columns):
             tracks["id"][index] = self.new_id()

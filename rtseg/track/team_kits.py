@@ -1,18 +1,29 @@
 """Learns the two teams' kits while the video plays, and keeps their names from swapping."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from rtseg.core.results import Colour
-from rtseg.detect.kits import KIT_SIZE
+from rtseg.detect.kits import KIT_SIZE, SHIRT_LIGHTNESS
 
 RECENT_SAMPLES, LASTING_SAMPLES = 160, 160
+_KIT, _SHIRT = slice(KIT_SIZE), slice(KIT_SIZE, None)  # a sample is a kit, then its shirt's RGB
+TRIED_CENTRES, K_MEANS_ROUNDS = 32, 3
 TEAM_RADIUS = 0.4  # a kit further than this from both teams does not pull at either
-MIN_SEPARATION = 0.22
+MIN_TEAM_SHARE = 0.12  # of the samples. Officials and keepers are fewer.
+MIN_SEPARATION, MIN_SEPARATION_RADII = 0.22, 2.2  # between the teams' kits
 MIN_SHIRT_DIFFERENCE, FEW_PLAYERS_SHIRT_DIFFERENCE = 20, 70  # RGB distance
 WIDE_VIEW_PLAYERS = 5
 # Once the kits have been learned from this many samples, they are adjusted but never replaced.
 SETTLED_SAMPLES = 1500
+
+
+class _Clusters(NamedTuple):
+    kits: np.ndarray  # (2, KIT_SIZE)
+    shirts: np.ndarray  # (2, 3)
+    radius: float
 
 
 def _distances(kits: np.ndarray, centres: np.ndarray) -> np.ndarray:
@@ -21,17 +32,29 @@ def _distances(kits: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 def _best_pair(kits: np.ndarray) -> np.ndarray:
     """The two kits that most others are close to. Officials and keepers are too few to be either."""
-    options = kits[:: 1 + len(kits) // 32]
+    options = kits[:: 1 + len(kits) // TRIED_CENTRES]
     losses = np.minimum(_distances(options, kits), TEAM_RADIUS) ** 2
     totals = np.minimum(losses[:, None], losses).sum(2)
     return options[list(np.unravel_index(totals.argmin(), totals.shape))]
 
 
-def _are_opponents(means: np.ndarray, radius: float, players: int) -> bool:
+def _cluster(samples: np.ndarray, centres: np.ndarray) -> _Clusters | None:
+    """Two-means from these centres, leaving outliers out. None if either cluster is too small to be a team."""
+    for _ in range(K_MEANS_ROUNDS):
+        distances = _distances(samples[:, _KIT], centres)
+        members = (distances.argmin(1)[:, None] == (0, 1)) & (distances < TEAM_RADIUS)
+        if members.sum(0).min() < MIN_TEAM_SHARE * len(samples):
+            return None
+        means = members.T @ samples / members.sum(0)[:, None]
+        centres = means[:, _KIT]
+    return _Clusters(centres, means[:, _SHIRT], float(np.median(distances.min(1))))
+
+
+def _are_opponents(found: _Clusters, players: int) -> bool:
     """Opponents never wear the same shirt, though two team-mates in different light can look far apart."""
-    kit_gap, shirt_gap = (np.linalg.norm(part) for part in np.split(means[0] - means[1], [KIT_SIZE]))
+    kit_gap, shirt_gap = (np.linalg.norm(first - second) for first, second in (found.kits, found.shirts))
     least = MIN_SHIRT_DIFFERENCE if players >= WIDE_VIEW_PLAYERS else FEW_PLAYERS_SHIRT_DIFFERENCE
-    return bool(kit_gap >= max(MIN_SEPARATION, 2.2 * radius) and shirt_gap >= least)
+    return bool(kit_gap >= max(MIN_SEPARATION, MIN_SEPARATION_RADII * found.radius) and shirt_gap >= least)
 
 
 def _lab(colours: np.ndarray) -> np.ndarray:
@@ -39,37 +62,28 @@ def _lab(colours: np.ndarray) -> np.ndarray:
 
 
 class TeamKits:
+    """Each array has a row for team A and one for team B."""
+
     def __init__(self, pinned: tuple[Colour | None, Colour | None]) -> None:
-        self.kits: np.ndarray | None = None  # (2, KIT_SIZE)
+        self.kits: np.ndarray | None = None  # (2, KIT_SIZE), once they are known
         self.shirts = np.zeros((2, 3))  # RGB
         self.radius = TEAM_RADIUS  # the usual distance of a player's kit from the team's
         self._pinned = pinned
-        # Each row is a kit, then its shirt's RGB.
         self._recent = self._lasting = np.empty((0, KIT_SIZE + 3), np.float32)
         self._count = 0
         self._rng = np.random.default_rng(0)
 
     def learn(self, players: np.ndarray) -> None:
+        """From the tracks of one frame's players."""
         self._remember(np.hstack([players["kit"], players["shirt"]]))
-        samples = np.vstack([self._recent, self._lasting])
-        kits = samples[:, :KIT_SIZE]
         if len(self._recent) < 2:
             return
-        is_settled = self.kits is not None and self._count > SETTLED_SAMPLES
-        centres = self.kits if self.kits is not None and is_settled else _best_pair(kits)
-        for _ in range(3):
-            distances = _distances(kits, centres)
-            members = (distances.argmin(1)[:, None] == (0, 1)) & (distances < TEAM_RADIUS)
-            if members.sum(0).min() < 0.12 * len(kits):
-                return
-            means = members.T @ samples / members.sum(0)[:, None]
-            centres = means[:, :KIT_SIZE]
-        radius = float(np.median(distances.min(1)))
-        if not _are_opponents(means, radius, len(players)):
-            return
-        if self._is_swapped(centres, means[:, KIT_SIZE:]):
-            means = means[::-1]
-        self.kits, self.shirts, self.radius = means[:, :KIT_SIZE], means[:, KIT_SIZE:], radius
+        samples = np.vstack([self._recent, self._lasting])
+        settled = self.kits if self._count > SETTLED_SAMPLES else None
+        found = _cluster(samples, _best_pair(samples[:, _KIT]) if settled is None else settled)
+        if found and _are_opponents(found, len(players)):
+            order = [1, 0] if self._is_swapped(found) else [0, 1]
+            self.kits, self.shirts, self.radius = found.kits[order], found.shirts[order], found.radius
 
     def _remember(self, samples: np.ndarray) -> None:
         """The lasting samples are an even draw from the whole match, so a long close-up cannot flush them."""
@@ -81,12 +95,14 @@ class TeamKits:
             elif (slot := self._rng.integers(self._count)) < LASTING_SAMPLES:
                 self._lasting[slot] = sample
 
-    def _is_swapped(self, kits: np.ndarray, shirts: np.ndarray) -> bool:
+    def _is_swapped(self, found: _Clusters) -> bool:
+        """Whether the first cluster is team B."""
         if self.kits is not None:
-            gaps = _distances(kits, self.kits)
+            gaps = _distances(found.kits, self.kits)
         elif any(self._pinned):
             wanted = _lab(np.array([colour or (0, 0, 0) for colour in self._pinned]))
-            gaps = _distances(_lab(shirts), wanted) * [colour is not None for colour in self._pinned]
+            gaps = np.where([colour is not None for colour in self._pinned], _distances(_lab(found.shirts), wanted), 0)
         else:
-            return bool(kits[0, 0] > kits[1, 0])  # team A has the darker shirt
+            first, second = found.kits[:, SHIRT_LIGHTNESS]
+            return bool(first > second)  # team A has the darker shirt
         return bool(gaps[0, 1] + gaps[1, 0] < gaps[0, 0] + gaps[1, 1])

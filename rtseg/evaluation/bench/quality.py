@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rtseg.core.results import Result
 from rtseg.evaluation.bench.speed import Trial
 from rtseg.evaluation.metrics.masks import confusion, iou
 from rtseg.evaluation.metrics.objects import Tally, tally_ball
 from rtseg.evaluation.metrics.stability import Steadiness, dense_flow
 from rtseg.network.model import load_model
+from rtseg.pipeline.result import Result
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,52 @@
+"""Reads people from a network's heads. This is all that differs between the soccer architectures."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from rtseg.core.errors import UsageError
+from rtseg.detect import boxes
+from rtseg.detect.close_ups import with_close_ups
+from rtseg.detect.owners import claim_pixels
+from rtseg.network.heads import BOX_HEADS, BOX_STRIDES, Outputs
+from rtseg.network.model import Model
+
+
+class PeopleDecoder(Protocol):
+    def find(self, outputs: Outputs) -> np.ndarray:
+        """An array of `boxes.PERSON`, with one item for each person."""
+        ...
+
+    def owners(self, outputs: Outputs, people: np.ndarray) -> np.ndarray:
+        """For each cell of `outputs["people"]`, whose it is: an int16 index into `people`, or `owners.NOBODY`.
+
+        `people` holds (n, 4) boxes in input pixels: those of `find` for the kits, and the tracks' for the mask.
+        """
+        ...
+
+
+class PriorBoxDecoder:
+    """For the YOLOv3-style heads, which give boxes but no instances."""
+
+    def __init__(self, model: Model) -> None:
+        self._priors = model.priors
+
+    def find(self, outputs: Outputs) -> np.ndarray:
+        scales = zip(BOX_HEADS, BOX_STRIDES, self._priors, strict=True)
+        rows = np.vstack([boxes.decode(outputs[head], stride, priors) for head, stride, priors in scales])
+        return with_close_ups(boxes.as_people(boxes.suppress(rows)), outputs["people"])
+
+    def owners(self, outputs: Outputs, people: np.ndarray) -> np.ndarray:
+        return claim_pixels(np.ascontiguousarray(people), *outputs["people"].shape)
+
+
+# Each decoder, under a head that only its models have.
+DECODERS: dict[str, Callable[[Model], PeopleDecoder]] = {BOX_HEADS[0]: PriorBoxDecoder}
+
+
+def people_decoder(model: Model) -> PeopleDecoder:
+    for head, decoder in DECODERS.items():
+        if head in model.heads:
+            return decoder(model)
+    raise UsageError(f"{model.name}: this rtseg cannot read people from {', '.join(model.heads)}; upgrade to use it")

@@ -1,0 +1,68 @@
+"""The tracking step for a soccer model: people, their roles and the ball. It sees detections, never pixels."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rtseg.camera.motion import Motion
+from rtseg.core.classes import Label
+from rtseg.core.results import Team
+from rtseg.detect.soccer import Detections
+from rtseg.track.ball import BallTracker
+from rtseg.track.estimates import Estimate
+from rtseg.track.people import PeopleTracker
+from rtseg.track.roles import Roles
+
+
+@dataclass(frozen=True)
+class Tracked:
+    """Whom and what the user sees in one frame, in input pixels."""
+
+    people: np.ndarray  # of `people.TRACK`
+    ball: Estimate | None
+    teams: tuple[Team, Team]
+
+    @property
+    def estimates(self) -> list[Estimate]:
+        """The people in their order, and then the ball."""
+        columns = (self.people[name].tolist() for name in ("id", "label", "box", "score", "unseen_s"))
+        people = [Estimate(track_id, Label(label), *rest) for track_id, label, *rest in zip(*columns, strict=True)]
+        return [*people, self.ball] if self.ball else people
+
+
+class SoccerTracker:
+    """For each frame, call `expect_ball` and then `update`. Between them is the time to look for the ball again."""
+
+    def __init__(self, size: tuple[int, int], pins: tuple[Team, Team]) -> None:
+        self._pins = pins
+        self._people, self._roles = PeopleTracker(size), Roles((pins[0].colour, pins[1].colour))
+        self._ball = BallTracker(size)
+        self._ball_id: int | None = None
+
+    def expect_ball(self, motion: Motion) -> np.ndarray | None:
+        return self._ball.predict(motion)
+
+    def update(self, found: Detections, motion: Motion) -> Tracked:
+        self._people.update(found.people, motion, found.searched)
+        self._roles.update(self._people.tracks, found.goal, motion.elapsed_s)
+        people = self._people.tracks[self._people.reported()]
+        return Tracked(people, self._follow_ball(found, people["box"], motion), self._teams())
+
+    def _follow_ball(self, found: Detections, people: np.ndarray, motion: Motion) -> Estimate | None:
+        if motion.is_cut:
+            self._ball_id = None
+        path = self._ball.update(found.balls, people, found.ground, motion.elapsed_s, found.searched)
+        if path is None:
+            return None
+        if self._ball_id is None:
+            self._ball_id = self._people.new_id()
+        return Estimate(self._ball_id, Label.BALL, path.box, path.probability, path.unseen_s)
+
+    def _teams(self) -> tuple[Team, Team]:
+        if self._roles.teams.kits is None:
+            return self._pins
+        first, second = (
+            replace(pin, colour=pin.colour or (red, green, blue))
+            for pin, (red, green, blue) in zip(self._pins, self._roles.teams.shirts.astype(int).tolist(), strict=True)
+        )
+        return first, second
