@@ -15,7 +15,7 @@ import rtseg
 from rtseg.backends.choice import Engines, open_engine
 from rtseg.backends.engine import Shapes
 from rtseg.network import heads
-from rtseg.network.model import SHIPPED_MODELS, Model, load_model, shipped_models
+from rtseg.network.model import SHIPPED_MODELS, load_model, shipped_models
 from rtseg.network.reduction import reduce
 
 FIRST_RELEASE = "dfdd5e1"
@@ -86,12 +86,10 @@ def test_a_small_network_for_another_task_is_exported_and_runs_in_batches(monkey
 
     from rtseg.backends.onnx_graphs import tensorrt_graph
     from rtseg.network.modules import ARCHITECTURES
-    from rtseg.training.export import export_network
 
     monkeypatch.setitem(ARCHITECTURES, "small", "small_network:SmallNetwork")
-    pictures = np.random.default_rng(0).integers(0, 256, (6, 24, 16, 3), np.uint8)
-    described = Model(Path("m"), "m", task="reading", architecture="small", input_size=(16, 24), options={"width": 8})
-    export_network(small_network.SmallNetwork(8), described, list(pictures))
+    pictures = small_network.PICTURES
+    small_network.export_small_network()
     with pytest.raises(rtseg.UsageError, match="for reading"):
         load_model("m")
     model, shapes = load_model("m", "reading"), Shapes((16, 24), batch=4)

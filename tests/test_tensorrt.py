@@ -16,6 +16,7 @@ from rtseg.backends.engine import Shapes
 from rtseg.core.errors import UsageError
 from rtseg.network.heads import INPUT_NAME
 from rtseg.network.model import load_model
+from rtseg.pipeline.second_look import LOOK_SHAPES
 
 onnx = pytest.importorskip("onnx")
 from rtseg.backends.onnx_graphs import tensorrt_graph  # noqa: E402
@@ -90,6 +91,20 @@ def test_an_imported_model_s_plan_is_built(trt, monkeypatch):
     monkeypatch.setattr("rtseg.network.imported.user_cache_path", lambda _: Path("cache"))
     smp.UnetPlusPlus("mobilenet_v2", encoder_weights=None, classes=3).save_pretrained("net")
     assert len(build_plan(trt, tensorrt_graph(load_model("net"), "fp16", SMALL))) > 1_000_000
+
+
+@pytest.mark.parametrize("precision", PRECISIONS)
+def test_plans_are_built_for_the_second_look(trt, precision):
+    assert len(build_plan(trt, tensorrt_graph(MODEL, precision, LOOK_SHAPES))) > 500_000
+
+
+def test_plans_are_built_for_a_small_network_that_takes_batches(trt):
+    pytest.importorskip("nncf")
+    from small_network import export_small_network
+
+    model = load_model(export_small_network(), "reading")
+    for precision in PRECISIONS:
+        assert len(build_plan(trt, tensorrt_graph(model, precision, Shapes(model.input_size, batch=4)))) > 10_000
 
 
 def test_a_graph_that_does_not_parse_is_a_clear_error(trt):
