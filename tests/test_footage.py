@@ -1,4 +1,4 @@
-"""Real footage, where RTSEG_DATA names it. The floors catch a regression; docs/benchmarks.md has the figures."""
+"""Real footage, where RTSEG_DATA names it. The floors lie just under the figures in docs/benchmarks.md."""
 
 import json
 from pathlib import Path
@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 import rtseg
+
+pytestmark = pytest.mark.slow
 
 
 def scores(cli, path, *options):
@@ -15,15 +17,23 @@ def scores(cli, path, *options):
 
 def test_five_unseen_matches(cli, data):
     clips = scores(cli, data / "teams")
-    assert min(clip["pitch_iou"] for clip in clips.values()) >= 0.97
-    for name, floor in {"people_f1": 0.92, "team_accuracy": 0.97, "referee_f1": 0.85, "keeper_f1": 0.75}.items():
+    assert min(clip["pitch_iou"] for clip in clips.values()) >= 0.98
+    for name, floor in {"people_f1": 0.97, "team_accuracy": 0.99, "referee_f1": 0.915, "keeper_f1": 0.87}.items():
         assert clips["all"][name] >= floor, name
 
 
 def test_half_a_minute_of_tracking(cli, data):
     pytest.importorskip("trackeval")
     found = scores(cli, data / "tracking")["SNMOT-060"]
-    for name, floor in {"ball_f1": 0.8, "hota": 60, "team_accuracy": 0.97}.items():
+    floors = {"people_f1": 0.94, "ball_f1": 0.87, "team_accuracy": 0.98, "referee_f1": 0.89, "keeper_f1": 0.955}
+    # HOTA turns on a few identity decisions, which another processor's rounding can flip. DetA does not.
+    for name, floor in (floors | {"deta": 68.5, "hota": 65}).items():
+        assert found[name] >= floor, name
+
+
+def test_very_wide_stills(cli, data):
+    found = scores(cli, data / "bundesliga/val")["val"]
+    for name, floor in {"people_ap50": 0.94, "people_f1": 0.955, "ball_f1": 0.69}.items():
         assert found[name] >= floor, name
 
 
@@ -62,7 +72,7 @@ def test_the_audit_of_the_super_cup_set(cli, data):
 
 
 def test_the_super_cup_model_on_its_validation_frames(cli, data):
-    assert scores(cli, data / "supercup", "--model", "supercup", "--split", "val")["supercup"]["miou"] > 0.9
+    assert scores(cli, data / "supercup", "--model", "supercup", "--split", "val")["supercup"]["miou"] > 0.91
 
 
 def test_score_graphics_and_a_banner_over_the_grass_raise_no_alarm(data):

@@ -97,7 +97,7 @@ def test_boxes_become_masks_training_resumes_and_the_model_runs(cli, monkeypatch
     monkeypatch.setattr("rtseg.training.export.CALIBRATION_PICTURES", 2)
     for steps, foreign_steps, reported in ((2, 0, ["step 2/2"]), (4, 1, ["step 4/4", "step 1/1"])):
         Path("recipe.toml").write_text(RECIPE.format(steps=steps, foreign_steps=foreign_steps))
-        status, out, _ = cli("train", "recipe.toml", "--data", ".", "-o", "work")
+        status, out, _ = cli("train", "recipe.toml", "--data", ".", "-o", "work", "--overwrite")
         assert status == 0
         assert [line.split(",")[0] for line in out.splitlines() if line.startswith("step")] == reported
     (result,) = rtseg.segment("set/images/a.png", model="work/model", anomalies=True)
