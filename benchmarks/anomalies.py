@@ -41,7 +41,7 @@ def paste(clip, path, cutouts, rng):
                 centre[:] = result.camera @ (*centre, 1) if centres else centre
                 blend_in(image, cutout, centre, length)
                 centres[result.frame] = centre.copy()
-            video.write(Frame.from_rgb(image, result.frame, result.picture.time))
+            video.write_frame(Frame.from_rgb(image, result.frame, result.picture.time))
     # One that the camera leaves behind is no longer there to be flagged.
     return [
         (n, centres)

@@ -3,11 +3,20 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
 import pytest
 from helpers import COMMAND, SAMPLE, sample_pictures, wait_for, write_video
+
+from rtseg.jobs.batch import run_entry
+from rtseg.jobs.job import Job
+from rtseg.jobs.plan import plan
+from rtseg.network.model import SHIPPED_MODELS
+from rtseg.outputs.destinations import Destinations
+from rtseg.pipeline.settings import Settings
 
 QUICK = ["--input-size", "480x288"]
 
@@ -63,6 +72,7 @@ def test_files_that_are_not_a_batch_s_own_are_never_replaced(cli, sources):
     assert sorted(stamps()) == ["match-2.run.json", "match-2.tracks.csv", "match.tracks.csv"]
 
 
+@pytest.mark.slow
 def test_an_interrupted_batch_is_finished_by_a_rerun(cli, short_clip):
     arguments = ["run", short_clip, SAMPLE, "-o", "out", "--no-overlay"]
     with subprocess.Popen([*COMMAND, *arguments]) as process:
@@ -73,6 +83,7 @@ def test_an_interrupted_batch_is_finished_by_a_rerun(cli, short_clip):
     assert (status, out.count("skipped"), frames("match")) == (0, 1, 150)
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_a_local_run_s_results(cli, sources):
     distributed = pytest.importorskip("distributed")
     sources = [shutil.copy(SAMPLE, "long.mp4"), *sources]
@@ -89,3 +100,96 @@ def test_a_cluster_that_loses_a_worker_gives_a_local_run_s_results(cli, sources)
     for name in ("long", "match", "match-2"):
         for kind in ("tracks.csv", "overlay.mp4"):
             assert Path(f"out/{name}.{kind}").read_bytes() == Path(f"local/{name}.{kind}").read_bytes()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_working", [True, False])
+def test_a_scheduler_that_dies_is_one_line(sources, is_working):
+    distributed = pytest.importorskip("distributed")
+    dask = [sys.executable, "-m", "dask"]
+    local = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", "scheduler.json"]
+    with ExitStack() as processes:
+
+        def start(*command):
+            process = processes.enter_context(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
+            processes.callback(process.kill)
+            return process
+
+        scheduler = start(*dask, "scheduler", "--port", "0", *local)
+        wait_for(lambda: Path("scheduler.json").exists() and Path("scheduler.json").read_text().endswith("}"))
+        address = json.loads(Path("scheduler.json").read_text())["address"]
+        if is_working:
+            start(*dask, "worker", "--no-nanny", *local)
+        run = start(*COMMAND, "run", sources[0], SAMPLE, "-o", "out", "--report", "all.json", "--scheduler", address)
+        if is_working:
+            wait_for(Path("out/match-2.tracks.csv").exists)
+        else:
+            with distributed.Client(address) as client:
+                wait_for(lambda: client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)))
+        scheduler.kill()
+        err = run.communicate(timeout=60)[1]
+    assert (run.returncode, err.count("\n"), "scheduler was lost" in err) == (1, 1, True), err
+    assert [job["finished"] for job in json.loads(Path("all.json").read_text())["jobs"]] == [is_working, False]
+
+
+def test_a_batch_s_report_is_replaced_only_by_the_same_batch(cli, sources):
+    options = ["--no-overlay", "--report", "all.json", *QUICK]
+    assert cli("run", sources[0], "-o", "out/", *options)[0] == 0
+    before = Path("all.json").read_text()
+    for other in ([sources[1], "-o", "out"], [sources[0], "-o", "else/"], [*sources, "-o", "out", "--duration", "1"]):
+        status, _, err = cli("run", *other, *options)
+        assert (status, "--overwrite" in err, Path("all.json").read_text()) == (2, True, before)
+    assert cli("run", *sources, "-o", "out", *options)[0] == 0
+    assert len(json.loads(Path("all.json").read_text())["jobs"]) == 2
+
+
+@pytest.mark.parametrize("name", ["match.tracks.csv", "match-2.run.json", "match.overlay.mp4", "match.m/000001.png"])
+def test_the_report_cannot_be_one_of_the_batch_s_own_files(cli, sources, name):
+    status, _, err = cli("run", *sources, "-o", "out", "--masks", "m", "--report", f"out/{name}", "--overwrite")
+    assert (status, "two outputs" in err, stamps()) == (2, True, {})
+
+
+def test_overwriting_leaves_no_earlier_output_beside_the_new_ones(cli, sources):
+    cli("run", sources[0], "-o", "out/", "--masks", "m", *QUICK)
+    assert cli("run", sources[0], "-o", "out", "--no-overlay", "--tracks", "t.jsonl", "--overwrite", *QUICK)[0] == 0
+    assert sorted(stamps()) == ["match.run.json", "match.t.jsonl"]
+    Path("out/match.tracks.csv").write_text("precious")
+    assert cli("run", sources[0], "-o", "out", "--no-overlay", "--overwrite", *QUICK)[0] == 0
+    assert Path("out/match.tracks.csv").read_text() == "precious"
+
+
+def test_a_rerun_keeps_tracks_that_were_added_to(cli, sources):
+    arguments = ["run", sources[0], "-o", "out/", "--no-overlay", *QUICK]
+    cli(*arguments)
+    tracks = Path("out/match.tracks.csv")
+    tracks.write_text(noted := tracks.read_text() + "my notes")
+    assert (cli(*arguments)[0], tracks.read_text(), frames("match-2")) == (0, noted, 4)
+    assert "skipped" in cli(*arguments)[1]
+
+
+def plan_one(source, model="soccer"):
+    job = Job("", Settings(model, input_size=(480, 288)), Destinations(tracks=Path("tracks.csv")))
+    Path("out").mkdir(exist_ok=True)
+    return plan(job, [source], Path("out"), overwrite=False)[0]
+
+
+def test_of_two_batches_that_chose_one_name_the_second_is_refused(sources):
+    first, second = map(plan_one, sources)
+    assert first.name == second.name
+    assert run_entry(first).finished
+    assert "another run" in run_entry(second).error
+    assert frames("match") == 4
+
+
+@pytest.mark.parametrize("changed", ["int8.onnx", "fp32.onnx", "weights.safetensors", "objects", "least_leads"])
+def test_any_change_to_the_model_is_another_result(sources, changed):
+    model = shutil.copytree(SHIPPED_MODELS / "supercup", Path("mine"))
+    before = plan_one(sources[0], model).key
+    assert plan_one(sources[0], model).key == before
+    if "." in changed:
+        with (model / changed).open("ab") as file:
+            file.write(b"\0")
+    else:
+        change = {changed: ["ball"] if changed == "objects" else {"ball": 9.0}}
+        (model / "model.json").write_text(json.dumps(json.loads((model / "model.json").read_text()) | change))
+    assert plan_one(sources[0], model).key != before

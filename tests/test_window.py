@@ -67,6 +67,7 @@ def screen_pixels():
     return np.fromfile("Xvfb_screen0", np.uint8)[-1600 * 900 * 4 :].reshape(900, 1600, 4)[..., :3]
 
 
+@pytest.mark.slow
 def test_pause_step_seek_layers_snapshot_and_quit(watch):
     viewer = watch()
     viewer.press("space")
@@ -90,6 +91,7 @@ def test_pause_step_seek_layers_snapshot_and_quit(watch):
     assert viewer.process.wait(60) == 0
 
 
+@pytest.mark.slow
 def test_a_seek_while_recording_loses_no_frame(watch):
     viewer = watch("--tracks", "t.csv")
     viewer.press("Left", "Right")

@@ -1,5 +1,7 @@
 """The CPU backend."""
 
+import ctypes
+import os
 import threading
 from functools import cache
 
@@ -16,6 +18,19 @@ from rtseg.video.frame import Frame
 _core = cache(openvino.Core)
 # More streams than this only hold more frames in memory: the later stages are the limit by then.
 MAX_STREAMS = 4
+_has_own_threads = True
+
+
+def _after_fork() -> None:
+    """A child inherits OpenVINO's idle streams but not their threads, and would wait for those for ever."""
+    global _has_own_threads
+    if _core.cache_info().currsize:
+        _has_own_threads = False
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(_core()))  # never freed, because joining the threads crashes
+
+
+if hasattr(os, "register_at_fork"):  # Windows has no fork
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def native_precisions() -> tuple[str, ...]:
@@ -36,7 +51,7 @@ class OpenVinoEngine(Engine):
         # Whole frames side by side waste less than one frame split between the cores.
         self.concurrency = 1 if shapes.for_latency else min(cores, MAX_STREAMS)
         settings = {
-            "NUM_STREAMS": self.concurrency,
+            "NUM_STREAMS": self.concurrency if _has_own_threads else 0,  # 0 runs it in the calling thread
             "ENABLE_CPU_PINNING": False,
             "INFERENCE_PRECISION_HINT": {"bf16": "bf16", "fp16": "f16"}.get(precision, "f32"),
         }

@@ -8,7 +8,7 @@ from rtseg.datasets.audit import MEASURES, audit, write_plot
 from rtseg.datasets.census import NEAR_DISTANCE, take_census
 from rtseg.datasets.folder import open_dataset, write_split
 from rtseg.datasets.split import search_split
-from rtseg.outputs.destinations import check_distinct, check_suffix, check_writable
+from rtseg.outputs.claims import check_suffix, claiming
 from rtseg.outputs.report import write_report
 
 LISTED = 5
@@ -16,11 +16,11 @@ LISTED = 5
 
 def main(options: Namespace) -> int:
     files = [path for path in (options.report, options.plot, options.split) if path]
-    check_distinct(files)
     check_suffix(options.plot, PLOT_SUFFIXES)
     dataset = open_dataset(options.dataset, options.classes)
-    for path in files:
-        check_writable(path, options.overwrite, [picture.path for picture in dataset.pictures])
+    options.until_the_end.enter_context(
+        claiming(files, options.overwrite, [picture.path for picture in dataset.pictures])
+    )
     with console.status("counting"):
         census = take_census(dataset.pictures, len(dataset.classes))
         split = search_split(census, abs(options.seed))

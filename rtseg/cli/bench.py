@@ -2,19 +2,19 @@
 
 import multiprocessing
 from argparse import Namespace
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import asdict
 
 from rtseg.backends.choice import choices, offer
 from rtseg.cli.console import console, say
 from rtseg.core import machine
-from rtseg.core.errors import UsageError
+from rtseg.core.errors import RtsegError, UsageError
 from rtseg.core.plots import PLOT_SUFFIXES
 from rtseg.evaluation.bench.present import Measured, tables, write_plot
 from rtseg.evaluation.bench.quality import measure_quality
 from rtseg.evaluation.bench.speed import Speed, Trial, measure_speed
 from rtseg.network.model import load_model
-from rtseg.outputs.destinations import check_distinct, check_suffix, check_writable
+from rtseg.outputs.claims import check_suffix, claiming
 from rtseg.outputs.report import write_report
 from rtseg.video.opening import open_source
 
@@ -30,7 +30,11 @@ def _trials(options: Namespace) -> list[Trial]:
 
 def _speed_alone(trial: Trial) -> Speed:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(measure_speed, trial).result()
+        try:
+            return process.submit(measure_speed, trial).result()
+        except BrokenExecutor:
+            name = f"{trial.backend} {trial.precision}"
+            raise RtsegError(f"the process that timed {name} died; the system kills one when out of memory") from None
 
 
 def _entry(engine: Measured, min_fps: float) -> dict[str, object]:
@@ -49,9 +53,7 @@ def main(options: Namespace) -> int:
     if source.is_picture:
         raise UsageError(f"{options.source}: a benchmark needs a video, not a picture")
     files = [path for path in (options.report, options.plot) if path]
-    check_distinct(files)
-    for path in files:
-        check_writable(path, options.overwrite, [options.source])
+    options.until_the_end.enter_context(claiming(files, options.overwrite, [options.source]))
     check_suffix(options.plot, PLOT_SUFFIXES)
     trials, speeds = _trials(options), []
     for trial in trials:

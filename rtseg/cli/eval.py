@@ -23,7 +23,7 @@ from rtseg.evaluation.labels import read_clips
 from rtseg.evaluation.pictures import score_pictures
 from rtseg.evaluation.scores import Scores, pool
 from rtseg.network.model import load_model, shipped_models
-from rtseg.outputs.destinations import check_distinct, check_suffix, check_writable
+from rtseg.outputs.claims import check_suffix, claiming
 from rtseg.outputs.report import write_report
 from rtseg.pipeline.settings import Settings
 from rtseg.video.frame import Frame
@@ -124,8 +124,8 @@ def _scores(sets: list[_Labelled], settings: Settings, options: Namespace) -> di
     names, found = _figure_names(sets), {}
     if options.figures:
         options.figures.mkdir(parents=True, exist_ok=True)
-        for path in (options.figures / f"{name}.{kind}.png" for name in names.values() for kind in KINDS):
-            check_writable(path, options.overwrite, [])
+        figures = [options.figures / f"{name}.{kind}.png" for name in names.values() for kind in KINDS]
+        options.until_the_end.enter_context(claiming(figures, options.overwrite))
     for labelled in sets:
         with console.status("scoring"):
             by_name = found[str(labelled.path)] = labelled.score(settings, options.stability)
@@ -176,9 +176,7 @@ def main(options: Namespace) -> int:
     if any(clip.has_identities for labelled in sets for clip in labelled.clips):
         require("eval", ("trackeval",))
     files = [path for path in (options.report, options.plot) if path]
-    check_distinct(files)
-    for path in files:
-        check_writable(path, options.overwrite, inputs)
+    options.until_the_end.enter_context(claiming(files, options.overwrite, inputs))
     if options.plot:
         found = _tradeoff(sets[0], settings, options)
     else:

@@ -5,6 +5,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+INTERRUPTED = 130  # the exit status that shells give to Ctrl-C
+
 
 @contextmanager
 def catching_interrupts(*events: threading.Event) -> Iterator[None]:

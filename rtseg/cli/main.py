@@ -5,16 +5,18 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
 
 from rtseg import __version__
 from rtseg.cli.extras import NEEDS, require
-from rtseg.core.errors import RtsegError, UsageError
+from rtseg.cli.interrupts import INTERRUPTED
+from rtseg.core.errors import UsageError, explain
 from rtseg.core.names import is_url, without_secrets
+from rtseg.core.stopwatch import REAL_TIME_FPS
 
-INTERRUPTED = 130
 _PRECISIONS = ("fp32", "fp16", "bf16", "int8")
 _LOSSES = "bce_dice,ce_dice,weighted_ce_dice"
 
@@ -134,7 +136,8 @@ def build_parser() -> argparse.ArgumentParser:
     add = _add_command(commands, "bench", "compare engines on a clip: speed, steadiness and agreement", shared)
     add("source", type=Path, metavar="SOURCE")
     add("--precision", type=precisions, metavar="fp32,fp16,...", help="default: all that this machine has")
-    add("--min-fps", type=rate, default=30.0, metavar="N", help="exit 1 if no engine reaches this (default: 30)")
+    too_slow = "exit 1 if no engine reaches this (default: %(default)g)"
+    add("--min-fps", type=rate, default=float(REAL_TIME_FPS), metavar="N", help=too_slow)
     add("--duration", type=seconds, default=6.0, metavar="T", help="how much of the clip to use (default: 6 s)")
     add("--plot", type=Path, metavar="FILE.png", help="write a plot")
 
@@ -188,10 +191,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
             require(*NEEDS[options.command])
         if getattr(options, "scheduler", None):
             require("cluster", ("distributed",))
-        status: int = import_module(f"rtseg.cli.{options.command}").main(options)
+        with ExitStack() as options.until_the_end:  # for what a command holds, such as its claim on its outputs
+            status: int = import_module(f"rtseg.cli.{options.command}").main(options)
         return status
-    except (RtsegError, OSError) as error:
-        message = str(error)
+    except Exception as error:
+        if (message := explain(error)) is None:
+            raise
         for argument in sys.argv if arguments is None else arguments:  # argparse repeats what it rejects
             if is_url(url := argument.partition("=")[2] if argument.startswith("-") else argument):
                 message = message.replace(url, without_secrets(url)).replace(str(Path(url)), without_secrets(url))

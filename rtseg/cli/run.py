@@ -5,20 +5,21 @@ import threading
 import time
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rtseg.cli.batch import run_batch
 from rtseg.cli.console import console, progress_bar, say
-from rtseg.cli.interrupts import catching_interrupts
-from rtseg.cli.main import INTERRUPTED
+from rtseg.cli.interrupts import INTERRUPTED, catching_interrupts
 from rtseg.core.errors import RtsegError, UsageError
-from rtseg.jobs.job import Job, Report, Run
+from rtseg.core.stopwatch import REAL_TIME_FPS
+from rtseg.jobs.job import Job, Run
+from rtseg.jobs.reports import RunReport
 from rtseg.outputs.destinations import VIDEO_SUFFIXES, Destinations
+from rtseg.outputs.lines import STANDARD_OUTPUT
 from rtseg.outputs.report import write_report
-from rtseg.outputs.tracks import STANDARD_OUTPUT
 from rtseg.pipeline.settings import Settings
 from rtseg.video.opening import open_source
 from rtseg.video.source import Source
@@ -26,16 +27,16 @@ from rtseg.video.source import Source
 if TYPE_CHECKING:
     from rtseg.outputs.window import Window
 
-REAL_TIME_FPS = 30
+LISTED_ANOMALIES = 10
 
 
-def _verdict(source: Source, report: Report, window: "Window | None") -> str:
-    frames, elapsed_s, fps = report["frames"], report["elapsed_s"], report["fps"]
+def _verdict(source: Source, report: RunReport, window: "Window | None") -> str:
+    frames, elapsed_s, fps = report.frames, report.elapsed_s, report.fps
     if source.is_picture:
         return "Segmented one picture."
     if source.is_live:
-        waits = f"; 95% took at most {report['latency_ms']['p95']} ms from arrival to result" if frames else ""
-        return f"{frames} frames in {elapsed_s:.1f} s, and {report['dropped_frames']} dropped{waits}."
+        waits = f"; 95% took at most {report.latency_ms['p95']} ms from arrival to result" if report.latency_ms else ""
+        return f"{frames} frames in {elapsed_s:.1f} s, and {report.faults.dropped_frames} dropped{waits}."
     if window:
         pace = "kept up with" if window.late_s < 0.02 * elapsed_s + 0.3 else f"fell {window.late_s:.1f} s behind"
         advice = f"Leave out --show to learn whether it can exceed {REAL_TIME_FPS} FPS."
@@ -44,51 +45,59 @@ def _verdict(source: Source, report: Report, window: "Window | None") -> str:
     return f"{frames} frames in {elapsed_s:.1f} s: {fps:.1f} FPS. The run {outcome} {REAL_TIME_FPS} FPS."
 
 
-def _notices(report: Report) -> Iterator[str]:
-    if report["bad_packets"]:
-        yield f"The source is damaged: {report['bad_packets']} bad packets were skipped or patched."
-    if report["ended_early"]:
+def _notices(report: RunReport) -> Iterator[str]:
+    if report.faults.bad_packets:
+        yield f"The source is damaged: {report.faults.bad_packets} bad packets were skipped or patched."
+    if report.faults.ended_early:
         yield "The file ended early: it is truncated. Every good frame before that was used."
-    if "anomalies" in report:
-        times = [f"{entry['time_s']:.1f} s" for entry in report["anomalies"]]
-        yield (
-            f"Unknown objects appeared at {', '.join(times[:10])}{', ...' * (len(times) > 10)}."
-            if times
-            else "Nothing unknown was seen."
-        )
-    if report["resume_start_s"]:
-        cause = "Interrupted" if report["interrupted"] else "Stopped"
-        yield f"{cause}. --start {report['resume_start_s']:.3f} continues from the next frame; name new outputs for it."
+    if report.anomalies:
+        times = ", ".join(f"{anomaly.time_s:.1f} s" for anomaly in report.anomalies[:LISTED_ANOMALIES])
+        yield f"Unknown objects appeared at {times}{', ...' if len(report.anomalies) > LISTED_ANOMALIES else ''}."
+    elif report.anomalies is not None:
+        yield "Nothing unknown was seen."
+    if report.resume_start_s:
+        cause = "Interrupted" if report.interrupted else "Stopped"
+        yield f"{cause}. --start {report.resume_start_s:.3f} continues from the next frame; name new outputs for it."
+
+
+def _save(report: RunReport, path: Path) -> None:
+    try:
+        write_report(path, report.to_json())
+    except RtsegError:
+        if not report.error:  # the same full disk need not be told twice
+            raise
 
 
 def _run_one(job: Job, source: Source, options: Namespace) -> int:
     if job.to == Destinations() and not options.show:
         job = replace(job, to=Destinations.defaults(source))
-    job.to.check(source, options.overwrite)
     stop, interrupted, window = threading.Event(), threading.Event(), None
     with ExitStack() as resources:
+        resources.enter_context(job.to.claiming(source, options.overwrite))
         if options.show:
             from rtseg.outputs.window import Window
 
-            is_recording = bool(job.to.tracks) or job.to.needs_masks
-            window = resources.enter_context(closing(Window(source, job.new_overlay(source), stop, is_recording)))
+            window = Window(source, job.new_overlay(source), stop, is_recording=job.to.takes_frames)
+            resources.callback(window.close)
         progress = resources.enter_context(progress_bar())
         task = progress.add_task("starting (the first run after installing compiles, and takes longer)", total=None)
         run = Run(job, source, window=window)
         resources.enter_context(catching_interrupts(stop, interrupted))
         progress.update(task, total=job.expected_frames(source))
         startup_s = time.monotonic() - options.launched
-        report = run.finish(stop, lambda n, s: progress.update(task, completed=n, description=f"{n / s:.0f} FPS"))
-        report |= {"startup_s": startup_s, "interrupted": interrupted.is_set()}
+
+        def show_pace(frames: int, elapsed_s: float) -> None:
+            progress.update(task, completed=frames, description=f"{frames / elapsed_s:.0f} FPS")
+
+        report = run.finish(stop, interrupted, show_pace, startup_s)
         if job.to.report:
-            with suppress(*[RtsegError] * bool(report["error"])):  # the same full disk need not be told twice
-                write_report(job.to.report, report)
+            _save(report, job.to.report)
     for notice in _notices(report):
         say(notice)
-    if report["error"]:
-        raise RtsegError(report["error"])
+    if report.error:
+        raise RtsegError(report.error)
     say(_verdict(source, report, window), style="bold")
-    say(f"{report['backend']} {report['precision']} on {report['device']}; start-up took {startup_s:.1f} s.")
+    say(f"{report.backend} {report.precision} on {report.device}; start-up took {startup_s:.1f} s.")
     for path in filter(Path.exists, job.to.paths):
         say(f"Wrote {path}")
     return INTERRUPTED if interrupted.is_set() else 0
@@ -97,7 +106,7 @@ def _run_one(job: Job, source: Source, options: Namespace) -> int:
 def main(options: Namespace) -> int:
     options.anomalies |= options.heatmap
     output, console.stderr = options.output or "", options.tracks == STANDARD_OUTPUT
-    to = Destinations(Path(output) if output else None, options.tracks, options.masks, options.report)
+    to = Destinations.from_options(options, overlay=Path(output) if output else None)
     job = Job(
         options.sources[0],
         Settings.from_options(options),

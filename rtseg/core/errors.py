@@ -1,5 +1,6 @@
 """The errors that rtseg raises on purpose. Their messages are one line, written for the user."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -23,3 +24,28 @@ def naming_failures(path: object) -> Iterator[None]:
         yield
     except OSError as error:
         raise RtsegError(f"{path}: cannot be written ({error.strerror})") from None
+
+
+# The libraries have no error type in common for it. A thread's stack and a library's code take memory too.
+_OUT_OF_MEMORY = re.compile(
+    r"out of memory|insufficient memory|bad_alloc|(cannot|can't|failed to) allocate|can't start new thread"
+    r"|failed to map segment",
+    re.IGNORECASE,
+)
+
+
+def _is_out_of_memory(error: BaseException | None) -> bool:
+    """It may be the cause of an error that blames something else."""
+    if error is None:
+        return False
+    names_a_file = isinstance(error, RtsegError) or getattr(error, "filename", None)
+    words = getattr(error, "strerror", None) if names_a_file else error
+    is_it = isinstance(error, MemoryError) or bool(_OUT_OF_MEMORY.search(str(words)))
+    return is_it or _is_out_of_memory(error.__cause__ or error.__context__)
+
+
+def explain(error: BaseException) -> str | None:
+    """One line for the user. None for an error that can only be a bug."""
+    if _is_out_of_memory(error):
+        return "out of memory; close other programs, or try smaller pictures or a smaller --input-size"
+    return str(error) if isinstance(error, RtsegError | OSError) else None

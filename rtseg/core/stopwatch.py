@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+REAL_TIME_FPS = 30
+
 
 class Stopwatch:
     def __init__(self) -> None:

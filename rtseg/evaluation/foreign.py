@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 SIDE = 160  # of the square that each is drawn in
-_Colour = tuple[float, ...]
+_Rgba = tuple[float, ...]
 
 
 class _Sketch:
@@ -17,19 +17,19 @@ class _Sketch:
         self.rng = rng
         self.pixels: np.ndarray = np.zeros((SIDE, SIDE, 4), np.uint8)
 
-    def colour(self) -> _Colour:
+    def colour(self) -> _Rgba:
         return *self.rng.uniform(10, 250, 3).tolist(), 255
 
     def _points(self, points: object) -> np.ndarray:
         return (np.asarray(points) * SIDE).astype(np.int32)
 
-    def polygon(self, points: object, colour: _Colour) -> None:
+    def polygon(self, points: object, colour: _Rgba) -> None:
         cv2.fillPoly(self.pixels, [self._points(points)], colour)
 
-    def stroke(self, points: object, width: float, colour: _Colour) -> None:
+    def stroke(self, points: object, width: float, colour: _Rgba) -> None:
         cv2.polylines(self.pixels, [self._points(points)], False, colour, max(1, round(width * SIDE)))
 
-    def oval(self, x: float, y: float, width: float, height: float, colour: _Colour) -> None:
+    def oval(self, x: float, y: float, width: float, height: float, colour: _Rgba) -> None:
         cv2.ellipse(self.pixels, ((x * SIDE, y * SIDE), (width * SIDE, height * SIDE), 0), colour, -1)
 
 

@@ -1,17 +1,17 @@
 """Accuracy against speed, for several models at several input sizes."""
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rtseg.core.plots import new_figure
+from rtseg.core.stopwatch import REAL_TIME_FPS
+from rtseg.evaluation.bench.speed import time_pipeline
 from rtseg.evaluation.scores import Scores
 from rtseg.pipeline.settings import Settings
 from rtseg.pipeline.stream import Pipeline
 from rtseg.video.source import Source
 
-REAL_TIME_FPS = 30
 TIMED_S = 6.0
 
 
@@ -27,9 +27,7 @@ class Point:
 def measure(settings: Settings, size: tuple[int, int], score: Callable[[Settings], Scores], source: Source) -> Point:
     settings = replace(settings, input_size=size)
     pipeline = Pipeline(source, settings)
-    pipeline.warm_up(0, TIMED_S)
-    started = time.perf_counter()
-    fps = sum(1 for _ in pipeline.results(0, TIMED_S)) / (time.perf_counter() - started)
+    _, fps = time_pipeline(pipeline, 0, TIMED_S)
     scores = score(settings).flat()
     name = next((name for name in ("miou", "people_f1", "map50") if name in scores), "nothing")
     return Point(pipeline.model.name, size, fps, name, scores.get(name, 0))

@@ -1,41 +1,69 @@
 """Runs a batch on a Dask cluster whose workers see the same files."""
 
+import logging
 import threading
 from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import suppress
 
 from distributed import Client, Future, wait
 
-from rtseg.core.errors import UsageError
+from rtseg.core.errors import RtsegError, UsageError
 from rtseg.core.names import without_secrets
-from rtseg.jobs.batch import Entry, run_entry
-from rtseg.jobs.job import Report
+from rtseg.jobs.batch import run_entry
+from rtseg.jobs.plan import Entry
+from rtseg.jobs.reports import BatchRecord
 
 CONNECT_TIMEOUT_S = 10
+POLL_S = 0.2
 
 
-def run_on_cluster(address: str, entries: Sequence[Entry], stop: threading.Event) -> Iterator[tuple[Entry, Report]]:
-    """Each entry with its report, as it ends. Dask gives a dead worker's job to another."""
+def _check_connection(client: Client) -> None:
+    if client.status != "running":
+        raise ConnectionError
+
+
+def _record(client: Client, future: Future, entry: Entry) -> BatchRecord:
+    try:
+        record: BatchRecord = future.result()
+        return record
+    except Exception as error:
+        _check_connection(client)
+        return BatchRecord(entry.job.source, entry.key, error=f"on the cluster: {error!r}")
+
+
+def _run_all(client: Client, entries: Sequence[Entry], stop: threading.Event) -> Iterator[tuple[Entry, BatchRecord]]:
+    waiting = list(reversed(entries))
+    running: dict[Future, Entry] = {}
+    while (waiting or running) and not stop.is_set():
+        _check_connection(client)
+        # One job fills a worker's cores, and a second would only wait there while another worker is idle.
+        while waiting and len(running) < max(1, len(client.nthreads())):
+            entry = waiting.pop()
+            running[client.submit(run_entry, entry, pure=False)] = entry
+        with suppress(TimeoutError, CancelledError):
+            wait(list(running), timeout=POLL_S, return_when="FIRST_COMPLETED")
+        for future in [future for future in running if future.done()]:
+            entry = running.pop(future)
+            yield entry, _record(client, future, entry)
+
+
+def run_on_cluster(
+    address: str, entries: Sequence[Entry], stop: threading.Event
+) -> Iterator[tuple[Entry, BatchRecord]]:
+    """Each entry with its record, as it ends. Dask gives a dead worker's job to another."""
+    name = without_secrets(address) if "://" in address else address
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs a lost scheduler as a traceback
     try:
         client = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError):
-        raise UsageError(
-            f"{without_secrets(address) if '://' in address else address}: no Dask scheduler answers"
-        ) from None
-    waiting = list(reversed(entries))
-    running: dict[Future, Entry] = {}
+        raise UsageError(f"{name}: no Dask scheduler answers") from None
     with client, client.as_current():
-        while (waiting or running) and not stop.is_set():
-            # One job fills a worker's cores, and a second would only wait there while another worker is idle.
-            while waiting and len(running) < max(1, len(client.nthreads())):
-                entry = waiting.pop()
-                running[client.submit(run_entry, entry, pure=False)] = entry
-            with suppress(TimeoutError):
-                wait(list(running), timeout=0.2, return_when="FIRST_COMPLETED")
-            for future in [future for future in running if future.done()]:
-                entry = running.pop(future)
-                try:
-                    report = future.result()
-                except Exception as error:
-                    report = {"source": entry.job.source, "finished": False, "error": f"on the cluster: {error!r}"}
-                yield entry, report
+        try:
+            yield from _run_all(client, entries, stop)
+        except Exception as error:
+            # What Dask raises depends on which call first meets the closed connection.
+            if client.status == "running" and not isinstance(error, OSError):
+                raise
+            advice = "the same command continues with the sources that did not finish"
+            raise RtsegError(f"{name}: the Dask scheduler was lost; {advice}") from None

@@ -1,27 +1,35 @@
-"""Where a run writes, checked before any work."""
+"""Where a run writes."""
 
-import itertools
 import os
-import tempfile
-from collections.abc import Collection
-from dataclasses import astuple, dataclass
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, fields
 from pathlib import Path
 
-from rtseg.core.errors import UsageError
+from rtseg.core.errors import UsageError, naming_failures
 from rtseg.outputs import tracks
-from rtseg.outputs.masks import masks_in
+from rtseg.outputs.claims import check_suffix, claiming, names_a_file
+from rtseg.outputs.lines import STANDARD_OUTPUT
+from rtseg.outputs.masks import MASK_VIDEO_SUFFIX, masks_in
 from rtseg.video.source import Source
 
 VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
+_WRITTEN_AS_MASKS = ("masks",)  # the fields that name a folder of PNGs or one lossless video
 
 
 @dataclass(frozen=True)
 class Destinations:
+    """None for an output that is not wanted. Each field but the overlay has the name of its option."""
+
     overlay: Path | None = None
     tracks: Path | None = None
     masks: Path | None = None
     report: Path | None = None
+
+    @classmethod
+    def from_options(cls, options: object, overlay: Path | None) -> "Destinations":
+        return cls(overlay, **{f.name: getattr(options, f.name) for f in fields(cls) if f.name != "overlay"})
 
     @classmethod
     def defaults(cls, source: Source) -> "Destinations":
@@ -31,63 +39,49 @@ class Destinations:
         )
 
     @property
-    def paths(self) -> list[Path]:
-        return [path for path in astuple(self) if path and path != tracks.STANDARD_OUTPUT]
+    def wanted(self) -> dict[str, Path]:
+        return {field.name: path for field in fields(self) if (path := getattr(self, field.name))}
 
     @property
-    def mask_folder(self) -> Path | None:
-        return self.masks if self.masks and self.masks.suffix.lower() != ".mkv" else None
+    def paths(self) -> list[Path]:
+        return [path for path in self.wanted.values() if path != STANDARD_OUTPUT]
+
+    @property
+    def mask_folders(self) -> dict[str, Path]:
+        masks = {name: path for name, path in self.wanted.items() if name in _WRITTEN_AS_MASKS}
+        return {name: path for name, path in masks.items() if path.suffix.lower() != MASK_VIDEO_SUFFIX}
 
     @property
     def needs_masks(self) -> bool:
-        return bool(self.overlay or self.masks)
+        return any(name in self.wanted for name in ("overlay", *_WRITTEN_AS_MASKS))
 
-    def check(self, source: Source, overwrite: bool) -> None:
-        check_distinct(self.paths)
-        if tracks.STANDARD_OUTPUT in (self.masks, self.report):
+    @property
+    def takes_frames(self) -> bool:
+        return any(name != "report" for name in self.wanted)
+
+    def renamed(self, rename: Callable[[Path], Path]) -> "Destinations":
+        return Destinations(**{name: rename(path) for name, path in self.wanted.items()})
+
+    def check_names(self, is_picture: bool = False) -> None:
+        if any(path == STANDARD_OUTPUT for name, path in self.wanted.items() if name != "tracks"):
             raise UsageError("only --tracks can go to standard output")
-        if self.mask_folder and source.path and _is_same(self.mask_folder, source.path):
-            raise UsageError(f"{self.mask_folder}: this would overwrite the source")
-        for path in self.paths:
-            check_writable(path, overwrite, [source.path] if source.path else [], path == self.mask_folder)
-        check_suffix(self.overlay, (PICTURE_SUFFIXES if source.is_picture else ()) + VIDEO_SUFFIXES)
-        if self.tracks != tracks.STANDARD_OUTPUT:
+        check_suffix(self.overlay, PICTURE_SUFFIXES + VIDEO_SUFFIXES if is_picture else VIDEO_SUFFIXES)
+        if self.tracks != STANDARD_OUTPUT:
             check_suffix(self.tracks, tracks.FORMATS)
+        for name, folder in self.mask_folders.items():
+            if names_a_file(folder):
+                raise UsageError(f"{folder}: names a file, not a folder; --{name} writes a folder of PNGs or an .mkv")
 
+    def claiming(self, source: Source, overwrite: bool) -> AbstractContextManager[None]:
+        self.check_names(source.is_picture)
+        return claiming(self.paths, overwrite, [source.path] if source.path else [], self.mask_folders.values())
 
-def _is_same(first: Path, second: Path) -> bool:
-    return (
-        os.path.samefile(first, second)
-        if os.path.exists(first) and os.path.exists(second)
-        else os.path.realpath(first) == os.path.realpath(second)
-    )
-
-
-def check_distinct(paths: list[Path]) -> None:
-    for first, second in itertools.combinations(paths, 2):
-        if _is_same(first, second):
-            raise UsageError(f"{second}: named for two outputs")
-
-
-def check_suffix(path: Path | None, suffixes: Collection[str]) -> None:
-    if path and path.suffix.lower() not in suffixes:
-        raise UsageError(f"{path}: the name must end in {' or '.join(suffixes)}")
-
-
-def check_writable(path: Path, overwrite: bool, inputs: Collection[Path], is_mask_folder: bool = False) -> None:
-    try:
-        if path.exists() and path.is_dir() != is_mask_folder:
-            raise UsageError(f"{path}: is {'a file, not a folder' if is_mask_folder else 'a folder, not a file'}")
-        replaced = masks_in(path) if is_mask_folder else [path] * path.exists()
-        if any(_is_same(file, source) for file in replaced for source in inputs):
-            raise UsageError(f"{path}: this would overwrite the source")
-        if replaced and not overwrite:
-            raise UsageError(
-                f"{path}: {'already holds masks' if is_mask_folder else 'already exists'}; add --overwrite to replace"
-            )
-        if path.is_file():
-            path.open("ab").close()
-        else:
-            tempfile.TemporaryFile(dir=path if path.is_dir() else path.resolve().parent).close()
-    except OSError as error:
-        raise UsageError(f"{path}: cannot be written ({error.strerror})") from None
+    def clear(self) -> None:
+        """Empty all earlier outputs at once, or after a failure one of them would pass for this run's."""
+        for path in self.paths:
+            with naming_failures(path):
+                if path.is_dir():
+                    for mask in masks_in(path):
+                        mask.unlink()
+                elif path.is_file():
+                    os.truncate(path, 0)

@@ -1,53 +1,64 @@
 """Writes tracks as CSV, JSON Lines or MOTChallenge text."""
 
+import csv
+import io
 import json
-import sys
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from rtseg.core.results import TrackedObject
+from rtseg.outputs.lines import STANDARD_OUTPUT, LineFile
 from rtseg.pipeline.result import Result
 
-STANDARD_OUTPUT = Path("-")
-COLUMNS = ("frame", "time_s", "shot", "track_id", "class", "x", "y", "w", "h", "confidence", "state")
+_Row = dict[str, Any]
+# Programs read these by position too, so a new one goes at the end. None is an empty cell, and null in JSON.
+COLUMNS: dict[str, Callable[[Result, TrackedObject], object]] = {
+    "frame": lambda result, _: result.frame,
+    "time_s": lambda result, _: round(result.time_s, 4),
+    "shot": lambda result, _: result.shot,
+    "track_id": lambda _, found: found.track_id,
+    "class": lambda _, found: found.class_name,
+    "x": lambda _, found: round(found.x, 1),
+    "y": lambda _, found: round(found.y, 1),
+    "w": lambda _, found: round(found.w, 1),
+    "h": lambda _, found: round(found.h, 1),
+    "confidence": lambda _, found: round(found.confidence, 3),
+    "state": lambda _, found: found.state,
+}
+_FORMULA_STARTS = tuple("=+-@\t\r")
 
 
-@cache
-def _csv_text(name: str) -> str:
-    """A model's class may have any name, which a spreadsheet must not split or take for a formula."""
-    name = f"'{name}" if name.startswith(tuple("=+-@\t\r")) else name
-    return '"' + name.replace('"', '""') + '"' if set(name) & set(',"\r\n') else name
+def _as_text(cell: object) -> object:
+    """A model's class may have any name, which a spreadsheet must not take for a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
 
 
-def _csv_line(row: dict[str, Any]) -> str:
-    return ",".join(map(str, (row | {"class": _csv_text(row["class"])}).values()))
+def _csv_line(cells: Iterable[object]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(map(_as_text, cells))
+    # Told to end lines in a bare newline, the csv module of Python 3.11 would not quote a carriage return.
+    return line.getvalue().removesuffix("\r\n")
 
 
-def _mot_line(row: dict[str, Any]) -> str:
-    return "{0},{track_id},{x},{y},{w},{h},{confidence},-1,-1,-1".format(row["frame"] + 1, **row)
+def _mot_line(row: _Row) -> str:
+    box, no_world_position = (row["x"], row["y"], row["w"], row["h"]), (-1, -1, -1)
+    return _csv_line((row["frame"] + 1, row["track_id"], *box, row["confidence"], *no_world_position))
 
 
-FORMATS: dict[str, Callable[[dict[str, Any]], str]] = {".csv": _csv_line, ".jsonl": json.dumps, ".txt": _mot_line}
+FORMATS: dict[str, Callable[[_Row], str]] = {
+    ".csv": lambda row: _csv_line(row.values()),
+    ".jsonl": json.dumps,
+    ".txt": _mot_line,
+}
 
 
-class TrackFile:
-    """Each frame's rows are written at once, so that a killed run leaves whole frames."""
-
+class TrackFile(LineFile):
     def __init__(self, path: Path) -> None:
-        is_piped = path == STANDARD_OUTPUT
-        self._line = _csv_line if is_piped else FORMATS[path.suffix.lower()]
-        self._file = open(sys.stdout.fileno() if is_piped else path, "wb", 2**20, closefd=not is_piped)  # noqa: SIM115
-        if self._line is _csv_line:
-            self._file.write(",".join(COLUMNS).encode() + b"\n")
+        suffix = ".csv" if path == STANDARD_OUTPUT else path.suffix.lower()
+        super().__init__(path, f"{_csv_line(COLUMNS)}\n" if suffix == ".csv" else "")
+        self._line = FORMATS[suffix]
 
-    def write(self, result: Result) -> None:
-        for found in result.objects:
-            box = (round(value, 1) for value in (found.x, found.y, found.w, found.h))
-            moment = (result.frame, round(result.time_s, 4), result.shot)
-            values = (*moment, found.track_id, found.class_name, *box, round(found.confidence, 3), found.state)
-            self._file.write(self._line(dict(zip(COLUMNS, values, strict=True))).encode() + b"\n")
-        self._file.flush()
-
-    def close(self) -> None:
-        self._file.close()
+    def lines(self, result: Result) -> str:
+        rows = ({name: value(result, found) for name, value in COLUMNS.items()} for found in result.objects)
+        return "".join(f"{self._line(row)}\n" for row in rows)

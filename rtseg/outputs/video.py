@@ -1,6 +1,7 @@
 """Writes frames as video, on the source's clock."""
 
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from fractions import Fraction
 from pathlib import Path
 
@@ -9,6 +10,8 @@ import numpy as np
 
 from rtseg.core.threads import codec_threads
 from rtseg.outputs.audio import AudioTrack
+from rtseg.outputs.writer import Writer
+from rtseg.pipeline.result import Result
 from rtseg.video import nvidia
 from rtseg.video.containers import open_file
 from rtseg.video.display import plane_arrays
@@ -40,7 +43,7 @@ class VideoFile:
         self._stream, self.encoder = stream, stream.codec_context
         self.encoder.time_base = source.time_base
         self.encoder.thread_type, self.encoder.thread_count = "FRAME", codec_threads(*source.size)
-        self._source, self._start, self._last_pts = source, start, -1
+        self._path, self._source, self._start, self._last_pts = path, source, start, -1
         self.end, self._is_broken = Fraction(0), False
 
     def write(self, picture: av.VideoFrame, time: Fraction) -> None:
@@ -65,11 +68,32 @@ class VideoFile:
         with self.container:
             self._encode(None)
 
+    def count_frames(self) -> int:
+        """The whole frames in the closed file. After a failure only the file can tell what FFmpeg still held."""
+        if not self._path.is_file():
+            return 0
+        count, length = 0, self._path.stat().st_size
+        with suppress(av.FFmpegError), av.open(f"file:{self._path}") as written:
+            for packet in written.demux(written.streams.video) if written.streams.video else ():
+                # A packet that the file's end cut short is not always marked as corrupt.
+                if not packet.size or packet.is_corrupt or (packet.pos or 0) + packet.size >= length:
+                    break
+                count += 1
+        return count
 
-class OverlayVideo:
+
+class OverlayVideo(Writer):
     """H.264 in 4:2:0, with the source's colour tags and sound."""
 
-    def __init__(self, path: Path, source: Source, start: Fraction, on_gpu: bool) -> None:
+    def __init__(
+        self,
+        path: Path,
+        source: Source,
+        start: Fraction,
+        on_gpu: bool,
+        paint: Callable[[Result], Frame] = lambda result: result.picture,
+    ) -> None:
+        self._paint = paint
         self._size = (source.size[0] + 1 & ~1, source.size[1] + 1 & ~1)
         codec = nvidia.ENCODER if on_gpu and nvidia.can_encode(self._size) else "libx264"
         self._file = VideoFile(path, source, start, codec, ENCODER_OPTIONS[codec])
@@ -85,7 +109,10 @@ class OverlayVideo:
             audio = self._audio = AudioTrack(sound, self._file.container, self._file.mux, source.origin + start)
             self._closing.callback(lambda: audio.finish(self._file.end))
 
-    def write(self, frame: Frame) -> None:
+    def write(self, result: Result) -> None:
+        self.write_frame(self._paint(result))
+
+    def write_frame(self, frame: Frame) -> None:
         picture = av.VideoFrame(*self._size, "yuv420p")
         for target, plane in zip(plane_arrays(picture), frame.planes, strict=True):
             # 4:2:0 has no odd sizes, so an odd frame's last row or column is repeated.
@@ -97,3 +124,6 @@ class OverlayVideo:
 
     def close(self) -> None:
         self._closing.close()
+
+    def frames_held(self, frames_written: int) -> int:
+        return self._file.count_frames()

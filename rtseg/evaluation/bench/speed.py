@@ -2,6 +2,7 @@
 
 import itertools
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
@@ -54,15 +55,26 @@ def _gpu_bytes_used() -> int:
     return int(total - free)
 
 
+def time_pipeline(
+    pipeline: Pipeline, start_s: float, duration_s: float, on_frame: Callable[[], None] = lambda: None
+) -> tuple[int, float]:
+    """The frames in that stretch, and how many a second go from decoding to results once all is warm."""
+    pipeline.warm_up(start_s, duration_s)
+    frames, started = 0, time.perf_counter()
+    for _ in pipeline.results(start_s, duration_s):
+        frames += 1
+        on_frame()
+    return frames, frames / (time.perf_counter() - started)
+
+
 def measure_speed(trial: Trial) -> Speed:
     """Run this in a process of its own, or another engine's memory counts as this one's."""
     gpu_before = None if trial.backend == "openvino" else _gpu_bytes_used()
     pipeline, process = trial.open(), psutil.Process()
-    pipeline.warm_up(trial.start_s, trial.duration_s)
-    memory, started = [], time.perf_counter()
-    for _ in pipeline.results(trial.start_s, trial.duration_s):
-        memory.append(process.memory_info().rss)
-    frames, elapsed_s = len(memory), time.perf_counter() - started
+    memory: list[int] = []
+    frames, end_to_end_fps = time_pipeline(
+        pipeline, trial.start_s, trial.duration_s, lambda: memory.append(process.memory_info().rss)
+    )
 
     engine = pipeline.engine
     latencies: list[float] = []
@@ -88,7 +100,7 @@ def measure_speed(trial: Trial) -> Speed:
         engine.device,
         frames,
         inference_fps,
-        frames / elapsed_s,
+        end_to_end_fps,
         {f"p{rank}": float(np.percentile(latencies, rank)) for rank in (50, 95, 99)},
         {stage: 1000 * seconds / frames for stage, seconds in pipeline.stopwatch.seconds.items()},
         max(memory) / MEBIBYTE,
