@@ -97,7 +97,9 @@ def test_after_kill_9_what_was_written_still_opens(name):
     with start_run("-o", name, frames=80) as process:
         process.kill()
     assert process.returncode == -signal.SIGKILL
-    assert len(decode(name)[0]) >= 40
+    times = decode(name)[1]
+    assert len(times) >= 40
+    assert times == pytest.approx([frame / 25 for frame in range(len(times))])
     assert read_tracks("t.csv")[-1]["state"] in ("seen", "predicted")
     assert cv2.imread(str(max(Path("m").glob("*.png")))) is not None
 

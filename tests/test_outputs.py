@@ -94,7 +94,7 @@ def test_after_a_full_disk_the_printed_start_leaves_no_gap_and_no_double(video, 
     frames = json.loads(Path("r.json").read_text())["frames"]
     start_s = float(done.stdout.split("--start ")[1].split()[0])
     assert next(rtseg.segment(source, start_s=start_s)).frame == 5 + frames
-    assert not video or frames <= playable_frames(full) <= frames + 1  # a decoder patches up half a frame
+    assert not video or frames <= playable_frames(full) <= frames + 1  # a decoder may patch up half a frame
     assert not masks or len(list(Path("m").glob("*"))) == frames
     results = rtseg.segment(source, start_s=0.2, input_size=(480, 288), masks=False)
     with closing(TrackFile(Path("whole.csv"))) as whole, closing(results):

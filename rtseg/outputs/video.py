@@ -27,7 +27,8 @@ ENCODER_OPTIONS = {
 
 # Each half second goes to disk complete in itself, so that what a killed run has written still plays.
 # Closing then turns the MP4 into an ordinary one.
-_MP4_OPTIONS = {"movflags": "+hybrid_fragmented", "frag_duration": "500000", "use_editlist": "1"}
+# Without delay_moov, until then its edit list hides the first half second.
+_MP4_OPTIONS = {"movflags": "+hybrid_fragmented+delay_moov", "frag_duration": "500000", "use_editlist": "1"}
 _MATROSKA_OPTIONS = {"cluster_time_limit": "500"}
 _ANY_OPTIONS = {"flush_packets": "1", "max_interleave_delta": "1000000"}
 
