@@ -19,6 +19,7 @@ from rtseg.video.frame import Frame
 from rtseg.video.source import Source
 
 _LIMITED_RANGE = 1
+_ADTS_SYNC = 0xFFF  # the first twelve bits of such a header
 ENCODER_OPTIONS = {
     # The next preset up takes twice the time, and rate control half as much again.
     "libx264": {"preset": "ultrafast", "qp": "25", "g": "60"},
@@ -46,6 +47,7 @@ class VideoFile:
         self.encoder.thread_type, self.encoder.thread_count = "FRAME", codec_threads(*source.size)
         self._path, self._source, self._start, self._last_pts = path, source, start, -1
         self.end, self._is_broken = Fraction(0), False
+        self._adts_filter: av.BitStreamFilterContext | None = None
 
     def write(self, picture: av.VideoFrame, time: Fraction) -> None:
         time_base = picture.time_base = self._source.time_base
@@ -62,8 +64,21 @@ class VideoFile:
         """FFmpeg can crash if it is given more after a failed write."""
         if not self._is_broken:
             self._is_broken = True
-            self.container.mux(packet)
+            self.container.mux(self._without_adts(packet))
             self._is_broken = False
+
+    def _without_adts(self, packet: av.Packet) -> list[av.Packet]:
+        """A broadcast's AAC has a header on each packet. With delay_moov, FFmpeg no longer strips it by itself."""
+        is_aac = packet.stream.type == "audio" and packet.stream.codec_context.codec.canonical_name == "aac"
+        has_header = is_aac and int.from_bytes(bytes(packet)[:2]) >> 4 == _ADTS_SYNC
+        if not has_header or self.container.format.name == "matroska":
+            return [packet]
+        stream, time_base = packet.stream, packet.time_base
+        self._adts_filter = self._adts_filter or av.BitStreamFilterContext("aac_adtstoasc", stream)
+        stripped = self._adts_filter.filter(packet)
+        for part in stripped:
+            part.stream, part.time_base = stream, time_base
+        return stripped
 
     def close(self) -> None:
         with self.container:
