@@ -80,6 +80,11 @@ def test_a_run_that_is_out_of_memory_part_way_can_be_continued(cli, short_clip, 
     assert json.loads(Path("r.json").read_text())["frames"] == int(read_tracks("t.csv")[-1]["frame"]) + 1 == 5
 
 
+@pytest.mark.parametrize("words", ["can't alloc", "Resource temporarily unavailable"])
+def test_openvino_s_words_under_a_memory_limit_are_understood(words):
+    assert "out of memory" in explain(RuntimeError(f"Exception from src/inference/src/dev/plugin.cpp:54:\n{words}\n"))
+
+
 def test_a_file_s_name_is_not_taken_for_a_lack_of_memory():
     assert explain(UsageError("out of memory.mp4: no such file")) == "out of memory.mp4: no such file"
     assert "No such" in explain(FileNotFoundError(2, "No such file", "out of memory.mp4"))

@@ -6,6 +6,7 @@ from argparse import Namespace
 from rtseg.backends.choice import choices
 from rtseg.backends.engine import Shapes
 from rtseg.cli.console import console, say
+from rtseg.core.files import replacing
 from rtseg.network.model import load_model
 from rtseg.pipeline.second_look import LOOK_SHAPES
 
@@ -21,7 +22,7 @@ def main(options: Namespace) -> int:
         for shapes in [whole] if model.is_plain else [whole, LOOK_SHAPES]:
             with console.status("building"):
                 _, cached = load_plan(model, precision, shapes)
-            if cached.parent.resolve() != options.output.resolve():
-                shutil.copy(cached, options.output)
+            with replacing(options.output / cached.name) as unfinished:
+                shutil.copy(cached, unfinished)
             say(f"Wrote {options.output / cached.name}")
     return 0

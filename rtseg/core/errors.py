@@ -1,5 +1,7 @@
 """The errors that rtseg raises on purpose. Their messages are one line, written for the user."""
 
+import errno
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,7 +30,7 @@ def naming_failures(path: object) -> Iterator[None]:
 
 # The libraries have no error type in common for it. A thread's stack and a library's code take memory too.
 _OUT_OF_MEMORY = re.compile(
-    r"out of memory|insufficient memory|bad_alloc|(cannot|can't|failed to) allocate|can't start new thread"
+    r"out of memory|insufficient memory|bad_alloc|(cannot|can't|failed to) alloc|can't start new thread"
     r"|failed to map segment",
     re.IGNORECASE,
 )
@@ -38,9 +40,11 @@ def _is_out_of_memory(error: BaseException | None) -> bool:
     """It may be the cause of an error that blames something else."""
     if error is None:
         return False
-    names_a_file = isinstance(error, RtsegError) or getattr(error, "filename", None)
-    words = getattr(error, "strerror", None) if names_a_file else error
-    is_it = isinstance(error, MemoryError) or bool(_OUT_OF_MEMORY.search(str(words)))
+    # Our own messages and the system's hold a file's name, which may say anything.
+    words = "" if isinstance(error, RtsegError) else getattr(error, "strerror", None) or str(error)
+    # This is how OpenVINO says that a thread could not start. From a file or socket, it only means "try again".
+    lacks_a_thread = isinstance(error, RuntimeError) and os.strerror(errno.EAGAIN) in words
+    is_it = isinstance(error, MemoryError) or lacks_a_thread or bool(_OUT_OF_MEMORY.search(words))
     return is_it or _is_out_of_memory(error.__cause__ or error.__context__)
 
 
