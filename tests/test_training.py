@@ -18,6 +18,7 @@ from helpers import ROOT, read_tracks
 import rtseg
 from rtseg.backends.choice import offer, open_engine
 from rtseg.backends.engine import Shapes
+from rtseg.core.files import locking
 from rtseg.network.model import load_model
 from rtseg.video.frame import Frame
 
@@ -117,6 +118,13 @@ def test_a_run_does_not_resume_on_labels_that_moved(cli):
     save("set/masks/3.png", scenes()[3][1][::-1])
     status, _, err = cli("train", "r.toml")
     assert (status, "another labelling" in err) == (2, True)
+
+
+@pytest.mark.parametrize("command", ["train", "crossval"])
+def test_two_runs_cannot_share_a_working_folder(cli, command):
+    exports.yolo("set")
+    with locking(Path("work"), is_folder=True):
+        assert cli(command, "set", "-o", "work")[::2] == (2, "rtseg: work: another run is writing it\n")
 
 
 @pytest.mark.slow

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from rtseg.cli.console import progress_bar, say, show_table
-from rtseg.cli.training_options import dataset_for, recipe_for
+from rtseg.cli.training_options import dataset_for, recipe_for, working_folder
 from rtseg.core.errors import UsageError
 from rtseg.outputs.report import write_report
 from rtseg.training.crossval import Scores, Study, Trial, plan, summarise
@@ -21,7 +21,7 @@ def main(options: Namespace) -> int:
     trials = plan(options.losses, options.folds, options.seeds, options.seed_folds or options.folds)
     for trial in trials:
         replace(recipe, loss=trial.loss, seed=trial.seed)  # refuses a wrong one before any training
-    work = options.output or Path("runs") / f"{recipe.name}-crossval"
+    work = working_folder(options, Path("runs") / f"{recipe.name}-crossval")
     study = Study(recipe, dataset_for(recipe, options), options.folds, work)
     scores: dict[Trial, Scores] = {}
     with progress_bar() as progress:

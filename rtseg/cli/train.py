@@ -11,7 +11,7 @@ import torch
 from torch import nn
 
 from rtseg.cli.console import console, progress_bar, say
-from rtseg.cli.training_options import data_folder, dataset_for, recipe_for
+from rtseg.cli.training_options import data_folder, dataset_for, recipe_for, working_folder
 from rtseg.core.errors import UsageError
 from rtseg.datasets.census import Census
 from rtseg.datasets.folder import SPLIT_FILE, read_split, write_split
@@ -95,7 +95,8 @@ def _train(
 
 def main(options: Namespace) -> int:
     recipe, device = recipe_for(options, SOCCER), choose_device(options.device)
-    work = options.output or Path("runs") / recipe.name
+    work = working_folder(options, Path("runs") / recipe.name)
+    seen: dict[str, str | None]
     model_folder = work / MODEL_FOLDER
     if model_folder.exists() and not options.overwrite:
         raise UsageError(f"{model_folder}: already exists; add --overwrite to replace it, or name another -o")

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rtseg.core.errors import UsageError
+from rtseg.core.files import locking
 from rtseg.datasets.folder import open_dataset
 from rtseg.datasets.labelled import Dataset
 from rtseg.network.model import SOCCER, load_model
@@ -32,6 +33,14 @@ def recipe_for(options: Namespace, usual_start: str) -> Recipe:
     elif any(changes.get(name, getattr(recipe, name)) != getattr(recipe, name) for name in ("encoder", "architecture")):
         recipe = replace(recipe, start_from=IMAGENET)
     return replace(recipe, **changes)
+
+
+def working_folder(options: Namespace, usual: Path) -> Path:
+    """No other run may use it until this command ends."""
+    folder = options.output or usual
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    options.until_the_end.enter_context(locking(folder, is_folder=True))
+    return folder
 
 
 def data_folder(options: Namespace) -> Path:

@@ -76,7 +76,7 @@ class ClipScorer:
             self._add_labelled(result, truth, self._clip.pitches.get(result.frame))
 
     def _add_labelled(self, result: Result, truth: FrameObjects, pitch: np.ndarray | None) -> None:
-        objects = result.objects
+        objects = list(result.objects)
         if uncounted := self._clip.uncounted.get(result.frame):
             objects = _without_distractors(objects, truth, uncounted)
         named = [(o, label) for o in objects if (label := object_label(o.class_name))]

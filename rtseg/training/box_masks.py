@@ -29,8 +29,9 @@ BOX_SHARE_OF_TILE = 0.75
 
 class Teacher:
     def __init__(self) -> None:
-        from transformers import Sam2Config, Sam2Model
+        from transformers import Sam2Config, Sam2Model, logging
 
+        logging.set_verbosity_error()  # it warns that the checkpoint also has parts for video
         config: Any = Sam2Config.from_pretrained(TEACHER)
         config.prompt_encoder_config.image_size = SHEET
         config.vision_config.backbone_feature_sizes = [[SHEET // s] * 2 for s in (4, 8, 16)]
