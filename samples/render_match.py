@@ -2,8 +2,8 @@
 
     python samples/render_match.py [FOLDER]
 
-writes match.mp4, match.json (boxes by class, and the pitch outline) and match.labels.mkv (masks).
-The world is in metres: x runs along the pitch from its centre, y away from the camera, z up.
+writes the files that README.md lists. The world is in metres: x runs along the pitch from its centre, y away from
+the camera, z up. The files use rtseg's axes, on which y runs towards the camera.
 """
 
 import json
@@ -19,6 +19,7 @@ from rtseg import Label
 
 WIDTH, HEIGHT, RATE, FRAMES, CUT = 1280, 720, 25, 150, 90
 OVERSAMPLING = 2
+PITCH_M, TO_PITCH_AXES = (105, 68), np.array([1, -1, 1])
 GRASS_X, GRASS_Y, BOARD_HEIGHT = 57.0, 37.0, 1.0
 SKIN, HAIR = ((224, 172, 138), (150, 102, 72), (96, 64, 46)), (44, 32, 26)
 KITS = {  # shirt, shorts, socks
@@ -56,6 +57,13 @@ class Camera:
     def project(self, points):
         seen = np.asarray(points, float) @ self.matrix[:, :3].T + self.matrix[:, 3]
         return seen[..., :2] / seen[..., 2:]
+
+    @property
+    def homography(self):
+        """From pitch metres to the clip's pixels. The first pixel's centre is at 0 while drawing, and at 0.5 there."""
+        to_clip = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, OVERSAMPLING]])
+        homography = to_clip @ self.matrix[:, [0, 1, 3]] * TO_PITCH_AXES
+        return homography / homography[2, 2]
 
     def pixels_per_metre(self, point):
         return float(np.linalg.norm(self.project(np.add(point, (0, 0, 1))) - self.project(point)))
@@ -184,9 +192,13 @@ def draw_person(scene, index, time):
     return label, corners
 
 
-def draw_ball(scene, time):
+def ball_place(time):
     stops = np.array([place(holder, moment) + (0.7, -0.5, 0.13) for moment, holder in PASSES])
-    centre = np.array([np.interp(time, [moment for moment, _ in PASSES], axis) for axis in stops.T])
+    return np.array([np.interp(time, [moment for moment, _ in PASSES], axis) for axis in stops.T])
+
+
+def draw_ball(scene, time):
+    centre = ball_place(time)
     scene.stroke([centre - (0.03, 0, 0.12), centre + (0.14, 0, -0.12)], 0.1, (52, 84, 36))
     corners = scene.stroke([centre, centre], 0.26, (196, 200, 196), Label.BALL)
     scene.stroke([centre + (-0.02, 0, 0.03)] * 2, 0.18, (252, 252, 252))
@@ -216,7 +228,29 @@ def render(frame, panels):
     return image, np.ascontiguousarray(scene.labels[centres, centres]), entry
 
 
+def write_truth(folder):
+    """What the clip was drawn from: the camera, and everybody's place, in view or not."""
+
+    def path(places):
+        return (np.array(places) * TO_PITCH_AXES)[:, :2].round(3).tolist()
+
+    times = np.arange(FRAMES) / RATE
+    homographies = [Camera.at(frame).homography.round(8).tolist() for frame in range(FRAMES)]
+    people = [
+        {"class": str(label), "path_m": path([place(index, time) for time in times])}
+        for index, (label, _) in enumerate(PEOPLE)
+    ]
+    script = {
+        "people": people,
+        "ball_m": path([ball_place(time) for time in times]),
+        "touches": [{"time_s": time, "person": index} for time, index in PASSES],
+    }
+    for name, content in (("cameras", {"pitch_m": PITCH_M, "homographies": homographies}), ("script", script)):
+        (folder / f"match.{name}.json").write_text(json.dumps(content, separators=(",", ":")) + "\n")
+
+
 def main(folder):
+    write_truth(folder)
     panels, entries = backdrop(np.random.default_rng(0)), []
     with av.open(folder / "match.mp4", "w") as video, av.open(folder / "match.labels.mkv", "w") as masks:
         size = {"width": WIDTH, "height": HEIGHT}

@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import json
 import shutil
 import subprocess
 import sys
@@ -35,6 +36,12 @@ def decode(path, pixels="rgb24", count=None):
 @cache
 def sample_pictures(count=12):
     return decode(SAMPLE, count=count)[0]
+
+
+@cache
+def sample_homographies():
+    """The true ones, by frame, from pitch metres to pixels."""
+    return np.array(json.loads(SAMPLE.with_suffix(".cameras.json").read_text())["homographies"])
 
 
 def write_video(path, pictures, times_ms=None, codec="libx264", pixels="yuv420p", sound=None, rotation=0, **tags):
