@@ -1,4 +1,5 @@
 import json
+import pickle
 from pathlib import Path
 
 import cv2
@@ -7,22 +8,37 @@ import pytest
 from helpers import SAMPLE, decode, sample_pictures
 
 import rtseg
-from rtseg.detect import boxes
+from rtseg.detect.instances import assign_pixels, decode_people
 from rtseg.network import heads
 
 pytest.importorskip("segmentation_models_pytorch")
 import torch
 
 from rtseg.training import depthwise, loop
-from rtseg.training.soccer import losses, targets
-from rtseg.training.soccer.sample import GROUND, KEEPER, PLAYER, Sample
+from rtseg.training.soccer import cutouts, losses, paste, targets
+from rtseg.training.soccer.completion import complete
+from rtseg.training.soccer.sample import (
+    ADVERTISEMENT,
+    AUDIENCE,
+    BACKGROUND,
+    GROUND,
+    KEEPER,
+    PERSON,
+    PLAYER,
+    without_objects,
+)
+from rtseg.training.soccer.sheets import pack_sheet
+from rtseg.training.soccer.store import Store
+from rtseg.training.soccer.teacher import Opinion
 
-PRIORS = np.array([[[12, 28], [26, 48]], [[32, 80], [72, 118]], [[84, 194], [178, 240]]], np.float32)
 RECIPE = """
 name = "tiny"
 encoder = "tu-mobilenetv4_conv_small.e2400_r224_in1k"
 input_size = [960, 544]
 steps = {steps}
+batch = 2
+teacher = "tu-mobilenetv4_conv_small.e2400_r224_in1k"
+teacher_steps = 1
 foreign_steps = {foreign_steps}
 learning_rate = 0.003
 seed = 0
@@ -36,33 +52,101 @@ labels = {{ 0 = ["player", "referee", "goalkeeper"], 1 = ["ball"] }}
 """
 
 
+def scene(*boxes, size=(128, 160)):
+    """Grass with a rectangle for each person. Later ones stand in front, and each one's red is his number."""
+    crop = without_objects(np.zeros((*size, 3), np.uint8), GROUND)
+    for x0, y0, x1, y1 in boxes:
+        number = crop.add_person(np.array([x0, y0, x1, y1]), PLAYER)
+        crop.allowed[y0:y1, x0:x1], crop.owners[y0:y1, x0:x1], crop.image[y0:y1, x0:x1, 0] = PLAYER, number, number
+    return crop
+
+
 def test_a_pixel_is_judged_only_by_its_set_of_classes():
-    allowed = torch.tensor([0, 0, 0, 0, 0, 0, 1, 1.0]).expand(1, 2, 2, 8)
-    loss = [
-        losses.class_loss(20 * torch.eye(8)[n].expand(1, 2, 2, 8), allowed, torch.ones(8)).item() for n in (6, 7, 5)
-    ]
+    allowed = torch.tensor([0, 0, 0, 0, 0, 0, 1, 1.0])[:, None, None].expand(1, 8, 2, 2)
+    logits = [20 * torch.eye(8)[n, :, None, None].expand(1, 8, 2, 2) for n in (6, 7, 5)]
+    loss = [losses.class_loss(each, allowed, torch.ones(8)).item() for each in logits]
     assert loss[:2] == pytest.approx([0, 0], abs=1e-4)
     assert loss[2] > 10
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_training_and_inference_read_the_box_head_alike(seed):
-    raw = np.random.default_rng(seed).normal(0, 0.3, (6, 7, 16)).astype(np.float32)
-    raw[..., heads.OBJECTNESS :: heads.BOX_CHANNELS] = 2
-    taught = losses._decode(torch.from_numpy(raw)[None], 8, torch.from_numpy(PRIORS[0]))[0, :, :4].numpy()
-    assert boxes.decode(raw, 8, PRIORS[0])[:, :4] == pytest.approx(taught.clip(0, (56, 48, 56, 48)), abs=1e-3)
+@pytest.mark.parametrize("seed", range(2))
+def test_a_head_fitted_to_the_losses_decodes_to_two_overlapping_people_and_their_pixels(seed):
+    x, y = 4 * np.random.default_rng(seed).integers(4, 12, 2)
+    boxes = np.array([[x, y, x + 24, y + 56], [x + 12, y + 16, x + 40, y + 76]])
+    crop = scene(*boxes)
+    batch = torch.utils.data.default_collate([targets.make_targets(crop)])
+    head = torch.zeros(1, heads.INSTANCE_CHANNELS, 32, 40, requires_grad=True)
+    optimiser = torch.optim.Adam([head], 0.15)
+    for step in range(150):
+        optimiser.param_groups[0]["lr"] = 0.15 * (1 - step / 150)
+        optimiser.zero_grad()
+        sum(losses.instance_losses(head, batch)).backward()
+        optimiser.step()
+    cells = head[0].detach().permute(1, 2, 0).contiguous().numpy()
+    people = decode_people(cells)
+    people = people[people[:, heads.INSTANCE_SCORE] > 0.5]
+    people = people[np.argsort(people[:, 0])]
+    assert people[:, :4] == pytest.approx(boxes, abs=1)
+    assert (people[:, heads.INSTANCE_ROLES].argmax(1) == 1).all()
+    truth = crop.owners[::2, ::2]
+    owners = assign_pixels(cells, np.where(truth, np.float32(5), np.float32(-5)), people[:, :4].copy())
+    assert np.array_equal(owners + 1, truth)
 
 
-def test_the_best_prior_is_positive_and_a_person_with_no_box_is_not_judged():
-    allowed = np.full((128, 128), GROUND, np.uint8)
-    allowed[20:48, 20:32] = allowed[80:110, 80:100] = PLAYER | KEEPER
-    crop = Sample(
-        np.zeros((128, 128, 3), np.uint8), allowed, np.array([[20, 20, 32, 48, PLAYER, 1.0]]), np.zeros((0, 4))
-    )
-    states = targets.make_targets(crop, PRIORS)["boxes"][: 16 * 16 * 2, targets.STATE].reshape(16, 16, 2)
-    assert np.argwhere(states == targets.POSITIVE).tolist() == [[3, 3, 0], [4, 2, 0], [4, 3, 0]]
-    assert (states[11, 11] == targets.IGNORED).all()
-    assert (states[2, 12] == targets.NEGATIVE).all()
+def test_somebody_with_no_box_is_not_judged():
+    crop = scene((20, 20, 32, 48))
+    crop.allowed[80:112, 80:100] = PLAYER | KEEPER
+    centrality, score_weight, box_weight = np.moveaxis(targets.make_targets(crop)["cell_weights"], -1, 0)
+    assert centrality.max() == centrality[8, 6] == 1
+    assert score_weight[22, 22] == box_weight[22, 22] == 0
+    assert (centrality[2, 30], score_weight[2, 30]) == (0, 1)
+
+
+def test_a_pasted_person_is_hidden_by_whoever_stands_nearer():
+    cutout = cutouts.Cutout(np.full((50, 24, 4), 255, np.uint8), KEEPER)
+    for feet_row, wins in ((70, False), (90, True)):
+        crop = scene((60, 30, 84, 80))
+        number = paste.paste_person(crop, cutout, np.array([80.0, feet_row]), 50, np.random.default_rng(0))
+        assert crop.owners[55, 79] == (number if wins else 1)
+        assert crop.allowed[55, 79] == (KEEPER if wins else PLAYER)
+        assert crop.owners[55, 87] == number
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_sheet_keeps_each_box_and_label_with_its_pixels(seed):
+    crop = scene(*((x, 20 + x // 2, x + 12, 50 + x // 2) for x in range(10, 300, 40)), size=(256, 320))
+    sheet = pack_sheet(crop, np.random.default_rng(seed))
+    assert len(sheet.people) > len(crop.people)
+    assert np.array_equal(sheet.allowed == PLAYER, sheet.image[..., 0] > 0)
+    for number, box in enumerate(sheet.people["box"], 1):
+        x, y, width, height = cv2.boundingRect((sheet.owners == number).view(np.uint8))
+        assert box.tolist() == [x, y, x + width, y + height]
+
+
+def test_the_teacher_fills_in_what_a_set_leaves_out_and_a_disagreement_is_not_taught():
+    own, seen = scene((20, 60, 40, 110)), scene((20, 60, 40, 110))
+    own.allowed[:40], own.people["roles"] = BACKGROUND, PLAYER | KEEPER
+    own.allowed[own.owners == 1] = PLAYER | KEEPER
+    seen.allowed[:20], seen.allowed[20:50], seen.allowed[seen.owners == 1] = AUDIENCE, ADVERTISEMENT, PERSON
+    detection = np.array([[20, 60, 40, 110, 0.9, 0, 0.01, 0.99]])
+    done = complete(own, Opinion(seen.allowed, seen.owners, detection, np.zeros((0, 3))), "yolo_polygons")
+    assert done.allowed[[10, 30, 45, 55, 80], 30].tolist() == [
+        AUDIENCE,
+        ADVERTISEMENT,
+        ADVERTISEMENT | GROUND,
+        GROUND,
+        KEEPER,
+    ]
+
+
+def test_a_store_reaches_a_spawned_worker_without_its_pixels():
+    crop = scene((20, 20, 32, 48))
+    store = Store(Path("samples"), [scene, lambda: crop])
+    assert len(store[0].people) == 0
+    packed = pickle.dumps(store)
+    assert len(packed) < 2000
+    for name, array in vars(pickle.loads(packed)[1]).items():
+        assert np.array_equal(array, getattr(crop, name))
 
 
 @pytest.mark.parametrize(("size", "stride"), [(3, 1), (5, 2)])
@@ -76,6 +160,7 @@ def test_the_fast_depthwise_gradients_equal_torch_s(size, stride):
     torch.testing.assert_close(torch.autograd.grad(layer(inputs).square().sum(), wanted), plain)
 
 
+@pytest.mark.slow
 def test_boxes_become_masks_training_resumes_and_the_model_runs(cli, monkeypatch):
     for folder in ("set/images", "set/labels"):
         Path(folder).mkdir(parents=True)
@@ -92,10 +177,10 @@ def test_boxes_become_masks_training_resumes_and_the_model_runs(cli, monkeypatch
     truth = decode(SAMPLE.with_name("match.labels.mkv"), "gray", 1)[0][0] >= rtseg.Label.BALL
     assert (found & truth).sum() / (found | truth).sum() > 0.6
 
-    monkeypatch.setattr("rtseg.training.soccer.task.BATCH_SHAPES", ((2, 128, 128),))
+    monkeypatch.setattr("rtseg.training.soccer.task.CROP_SIZES", ((128, 128),))
     monkeypatch.setattr(loop, "CHECKPOINT_STEPS", 2)
     monkeypatch.setattr("rtseg.training.export.CALIBRATION_PICTURES", 2)
-    for steps, foreign_steps, reported in ((2, 0, ["step 2/2"]), (4, 1, ["step 4/4", "step 1/1"])):
+    for steps, foreign_steps, reported in ((2, 0, ["step 1/1", "step 2/2"]), (4, 1, ["step 4/4", "step 1/1"])):
         Path("recipe.toml").write_text(RECIPE.format(steps=steps, foreign_steps=foreign_steps))
         status, out, _ = cli("train", "recipe.toml", "--data", ".", "-o", "work", "--overwrite")
         assert status == 0
@@ -104,3 +189,7 @@ def test_boxes_become_masks_training_resumes_and_the_model_runs(cli, monkeypatch
     assert result.mask.shape == (720, 1280)
     frozen, with_head = (torch.load(f"work/{name}checkpoint.pt")[1][1] for name in ("", "foreign-4/"))
     assert all(torch.equal(tensor, with_head[name]) for name, tensor in frozen.items())
+
+    np.savetxt("set/labels/a.txt", rows[1:], "%d %f %f %f %f")
+    status, _, error = cli("train", "recipe.toml", "--data", ".", "-o", "work", "--overwrite")
+    assert (status, "holds a run with another dataset" in error) == (2, True)

@@ -3,7 +3,6 @@
 import shlex
 from argparse import Namespace
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -24,22 +23,10 @@ from rtseg.training.export import export
 from rtseg.training.loop import Record, Task, fit
 from rtseg.training.plain.task import PlainTask, with_outlines
 from rtseg.training.recipe import IMAGENET, NOTHING, Recipe
-from rtseg.training.soccer.datasets import read_samples
-from rtseg.training.soccer.foreign_task import ForeignTask
-from rtseg.training.soccer.task import SoccerTask
-from rtseg.training.start import with_foreign_head
+from rtseg.training.soccer.course import Course
 from rtseg.training.workspace import SETTINGS_FILE, choose_device, claim, data_digest, labels_digest
 
 _MAY_CHANGE = ("steps", "minutes", "foreign_steps", "dataset")
-
-
-def _soccer_tasks(recipe: Recipe, options: Namespace, work: Path) -> list[Task]:
-    claim(work, recipe, _MAY_CHANGE)
-    sets = []
-    for dataset in recipe.sets:
-        sets.append(read_samples(dataset, data_folder(options), work))
-        say(f"{dataset.folder}: {len(sets[-1])} pictures")
-    return [kind(recipe, sets) for kind in (SoccerTask, ForeignTask)[: 2 if recipe.foreign_steps else 1]]
 
 
 def _searched_split(names: list[str], census: Census, work: Path) -> list[str | None]:
@@ -77,7 +64,7 @@ def _plain_task(recipe: Recipe, options: Namespace, work: Path) -> tuple[Task, d
 
 
 def _train(
-    recipe: Recipe, task: Task, folder: Path, device: torch.device, begin: Callable[[], nn.Module] | None
+    device: torch.device, recipe: Recipe, task: Task, folder: Path, begin: Callable[[], nn.Module] | None
 ) -> nn.Module:
     def report(history: list[Record]) -> None:
         last = history[-1]
@@ -101,17 +88,14 @@ def main(options: Namespace) -> int:
     if model_folder.exists() and not options.overwrite:
         raise UsageError(f"{model_folder}: already exists; add --overwrite to replace it, or name another -o")
     if recipe.sets:
-        (task, *later), seen = _soccer_tasks(recipe, options, work), {}
+        course = Course(recipe, data_folder(options), work)
+        claim(work, recipe, _MAY_CHANGE, dataset=course.data_digest())
+        course.run(partial(_train, device), model_folder)
     else:
-        (task, seen), later = _plain_task(recipe, options, work), []
-    network = _train(recipe, task, work, device, None)
-    for head_task in later:
-        # Named by the steps before it, because a head fits only the weights that it was trained on.
-        folder, begin = work / f"foreign-{recipe.steps}", partial(with_foreign_head, network, recipe)
-        network = _train(replace(recipe, steps=recipe.foreign_steps), head_task, folder, device, begin)
-    with console.status("exporting"):
-        export(network, recipe, task, model_folder)
-    if seen:
+        task, seen = _plain_task(recipe, options, work)
+        network = _train(device, recipe, task, work, None)
+        with console.status("exporting"):
+            export(network, recipe, task, model_folder)
         write_seen(model_folder, seen)
     model = shlex.quote(str(model_folder))
     say(f"Wrote {model_folder}; use it with rtseg run --model {model}, and score it with rtseg eval --model {model}")

@@ -9,7 +9,7 @@ from rtseg.core.errors import UsageError
 from rtseg.core.files import locking
 from rtseg.datasets.folder import open_dataset
 from rtseg.datasets.labelled import Dataset
-from rtseg.network.model import SOCCER, load_model
+from rtseg.network.model import load_model
 from rtseg.training.recipe import IMAGENET, NOTHING, Recipe, read_recipe
 
 _OVERRIDES = ("start_from", "architecture", "encoder", "steps", "input_size", "loss", "seed")
@@ -29,7 +29,7 @@ def recipe_for(options: Namespace, usual_start: str) -> Recipe:
     )
     if changes.get("start_from", IMAGENET) not in (IMAGENET, NOTHING):
         model = load_model(changes["start_from"])
-        recipe = replace(recipe, encoder=model.encoder, architecture=model.architecture.replace(SOCCER, "lean"))
+        recipe = replace(recipe, encoder=model.encoder, architecture=model.architecture if model.is_plain else "lean")
     elif any(changes.get(name, getattr(recipe, name)) != getattr(recipe, name) for name in ("encoder", "architecture")):
         recipe = replace(recipe, start_from=IMAGENET)
     return replace(recipe, **changes)

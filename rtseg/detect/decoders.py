@@ -8,6 +8,7 @@ import numpy as np
 from rtseg.core.errors import UsageError
 from rtseg.detect import boxes
 from rtseg.detect.close_ups import with_close_ups
+from rtseg.detect.instances import assign_pixels, decode_people
 from rtseg.detect.owners import claim_pixels
 from rtseg.network.heads import BOX_HEADS, BOX_STRIDES, Outputs
 from rtseg.network.model import Model
@@ -41,8 +42,21 @@ class PriorBoxDecoder:
         return claim_pixels(np.ascontiguousarray(people), *outputs["people"].shape)
 
 
+class InstanceDecoder:
+    """For the head in which each cell of a person gives his box."""
+
+    def find(self, outputs: Outputs) -> np.ndarray:
+        return boxes.as_people(decode_people(outputs["instances"]))
+
+    def owners(self, outputs: Outputs, people: np.ndarray) -> np.ndarray:
+        return assign_pixels(outputs["instances"], outputs["people"], np.ascontiguousarray(people, np.float32))
+
+
 # Each decoder, under a head that only its models have.
-DECODERS: dict[str, Callable[[Model], PeopleDecoder]] = {BOX_HEADS[0]: PriorBoxDecoder}
+DECODERS: dict[str, Callable[[Model], PeopleDecoder]] = {
+    BOX_HEADS[0]: PriorBoxDecoder,
+    "instances": lambda _: InstanceDecoder(),
+}
 
 
 def people_decoder(model: Model) -> PeopleDecoder:

@@ -5,6 +5,7 @@ A head is one named, channels-last output of a graph. A model's description list
 `logits`   stride 4: one channel for each class.
 `detail`   stride 4: a cell's 2x2 person logits, its 2x2 ball logits, then the ball-centre logit.
 `boxes_N`  stride N: for each prior, x and y offsets, log width and height, objectness, roles.
+`instances` stride 4: the distances to the left, top, right and bottom of the cell's person; a score; roles.
 `foreign`  stride 8: the 2x2 logits, at stride 4, of being a foreign object.
 
 A head that is read as it is needs no entry in `MAPS`: it is a map under its own name.
@@ -30,8 +31,15 @@ PRIORS_PER_SCALE = 2
 OBJECTNESS = 4
 BOX_CHANNELS = OBJECTNESS + 1 + len(ROLES)
 
+EDGES, INSTANCE_SCORE = slice(0, 4), 4
+INSTANCE_ROLES = slice(INSTANCE_SCORE + 1, INSTANCE_SCORE + 1 + len(ROLES))
+INSTANCE_CHANNELS = INSTANCE_ROLES.stop
+# A distance is EDGE_UNIT * exp(output) - EDGE_OFFSET input pixels: a cell's centre may lie just outside the box.
+EDGE_UNIT, EDGE_OFFSET, MAX_EDGE_LOGARITHM = 16.0, 4.0, 4.5
+
 INPUT_NAME = "frames"
 PLAIN_HEADS = ("logits",)
+INSTANCE_HEADS = ("logits", "detail", "instances")
 PRIOR_BOX_HEADS = ("logits", "detail", *BOX_HEADS)
 
 # No class falls further than this behind the winner, so that smoothing soon outvotes a sure mistake.

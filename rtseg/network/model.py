@@ -29,6 +29,7 @@ DESCRIPTION_FILE, WEIGHTS_FILE = "model.json", "weights.safetensors"
 SIZE_MULTIPLE = 32
 SEGMENTATION = "segmentation"  # the task of the models that `--model` takes
 SOCCER = "soccer"  # the architecture with prior boxes
+INSTANCES = "instances"  # the soccer architecture in which each cell gives its person's box
 _SAVED_BY_TORCH = (".safetensors", ".pt", ".pth", ".ckpt", ".bin")
 
 

@@ -18,7 +18,7 @@ from torch.nn import functional
 
 from rtseg.core.errors import UsageError
 from rtseg.network import heads
-from rtseg.network.model import SEGMENTATION, SOCCER, WEIGHTS_FILE, Model
+from rtseg.network.model import INSTANCES, SEGMENTATION, SOCCER, WEIGHTS_FILE, Model
 
 WIDTHS = (16, 32, 64, 96)  # at strides 4, 8, 16 and 32
 OUTPUT_WIDTH = 32
@@ -37,11 +37,11 @@ def _channels_first(frames: Tensor, network: nn.Module) -> Tensor:
 class Node(nn.Module):
     """One U-Net++ node: every earlier node of its row, joined with the node below."""
 
-    def __init__(self, row: int, column: int, outputs: int) -> None:
+    def __init__(self, width: int, below: int, column: int, outputs: int) -> None:
         super().__init__()
         # Narrowing before the upsampling does that work on a quarter of the cells.
-        self.narrow = _conv(WIDTHS[row + 1], WIDTHS[row], 1)
-        self.mix = _conv(WIDTHS[row] * (column + 1), outputs, 3)
+        self.narrow = _conv(below, width, 1)
+        self.mix = _conv(width * (column + 1), outputs, 3)
 
     def forward(self, earlier: list[Tensor], below: Tensor) -> Tensor:
         raised = functional.interpolate(self.narrow(below), scale_factor=2.0)
@@ -100,22 +100,24 @@ class LeanUnetPlusPlus(nn.Module):
 
     heads: tuple[str, ...] = heads.PLAIN_HEADS
 
-    def __init__(self, encoder: str, classes: int, pretrained: bool) -> None:
+    def __init__(self, encoder: str, classes: int, pretrained: bool, widening: int = 1) -> None:
         super().__init__()
         self.encoder = get_encoder(encoder, weights=pretrained or None)
-        depth = len(WIDTHS)
+        depth, widths, output_width = len(WIDTHS), [widening * width for width in WIDTHS], widening * OUTPUT_WIDTH
         self.project = nn.ModuleList(
             _conv(channels, width, 1)
-            for channels, width in zip(self.encoder.out_channels[-depth:], WIDTHS, strict=True)
+            for channels, width in zip(self.encoder.out_channels[-depth:], widths, strict=True)
         )
         self.nodes = nn.ModuleDict(
             {
-                f"{row}_{column}": Node(row, column, OUTPUT_WIDTH if column == depth - 1 else WIDTHS[row])
+                f"{row}_{column}": Node(
+                    widths[row], widths[row + 1], column, output_width if column == depth - 1 else widths[row]
+                )
                 for column in range(1, depth)
                 for row in range(depth - column)
             }
         )
-        self.segmentation_head = SegmentationHead(OUTPUT_WIDTH, classes, kernel_size=1)
+        self.segmentation_head = SegmentationHead(output_width, classes, kernel_size=1)
 
     def encode(self, frames: Tensor) -> tuple[Tensor, list[Tensor]]:
         pixels = (_channels_first(frames, self) - 114.0) * (1 / 58.0)
@@ -132,35 +134,71 @@ class LeanUnetPlusPlus(nn.Module):
         return (self.segmentation_head(self.rows(self.encode(frames)[1])[0][-1]).permute(0, 2, 3, 1),)
 
 
-class SoccerNetwork(LeanUnetPlusPlus):
-    """Adds fine outlines, the ball's centre and boxes."""
+class _WithObjects(LeanUnetPlusPlus):
+    """Adds fine outlines, the ball's centre, the heads that `people` gives, and perhaps the foreign head."""
 
+    def __init__(self, encoder: str, classes: int, pretrained: bool, foreign: bool, widening: int = 1) -> None:
+        super().__init__(encoder, classes, pretrained, widening)
+        self.heads = (*self.heads, "foreign") if foreign else self.heads
+        self.foreign = ForeignHead(self.encoder.out_channels[-len(WIDTHS) :]) if foreign else None
+        self.detail_head = nn.Conv2d(widening * OUTPUT_WIDTH, heads.DETAIL_CHANNELS, 1)
+        _start_bias(self.detail_head, slice(heads.BALL_DETAIL.start, None))
+
+    def people(self, rows: list[list[Tensor]]) -> list[Tensor]:
+        raise NotImplementedError
+
+    def forward(self, frames: Tensor) -> tuple[Tensor, ...]:
+        pixels, features = self.encode(frames)
+        rows = self.rows(features)
+        outputs = [self.segmentation_head(rows[0][-1]), self.detail_head(rows[0][-1]), *self.people(rows)]
+        if self.foreign:
+            outputs.append(self.foreign(pixels, features, rows))
+        return tuple(output.permute(0, 2, 3, 1) for output in outputs)
+
+
+class SoccerNetwork(_WithObjects):
+    """Finds people as prior boxes, as YOLOv3 does."""
+
+    heads = heads.PRIOR_BOX_HEADS
     priors: Tensor  # (scales, priors, 2): width and height in input pixels
 
     def __init__(self, encoder: str, classes: int, pretrained: bool, foreign: bool = False) -> None:
-        super().__init__(encoder, classes, pretrained)
-        self.heads = (*heads.PRIOR_BOX_HEADS, "foreign") if foreign else heads.PRIOR_BOX_HEADS
-        self.foreign = ForeignHead(self.encoder.out_channels[-len(WIDTHS) :]) if foreign else None
-        self.detail_head = nn.Conv2d(OUTPUT_WIDTH, heads.DETAIL_CHANNELS, 1)
-        _start_bias(self.detail_head, slice(heads.BALL_DETAIL.start, None))
+        super().__init__(encoder, classes, pretrained, foreign)
         self.box_scales = nn.ModuleList(
             BoxScale(width, finer)
             for width, finer in zip(WIDTHS[1:], (OUTPUT_WIDTH, BOX_WIDTH, BOX_WIDTH), strict=True)
         )
         self.register_buffer("priors", torch.ones(len(heads.BOX_STRIDES), heads.PRIORS_PER_SCALE, 2))
 
-    def forward(self, frames: Tensor) -> tuple[Tensor, ...]:
-        pixels, features = self.encode(frames)
-        rows = self.rows(features)
-        finer = rows[0][-1]
-        outputs = [self.segmentation_head(finer), self.detail_head(finer)]
+    def people(self, rows: list[list[Tensor]]) -> list[Tensor]:
+        finer, outputs = rows[0][-1], []
         for scale, nodes in zip(self.box_scales, rows[1:], strict=True):
             assert isinstance(scale, BoxScale)
             finer = scale(nodes[-1], finer)
             outputs.append(scale.predict(finer))
-        if self.foreign:
-            outputs.append(self.foreign(pixels, features, rows))
-        return tuple(output.permute(0, 2, 3, 1) for output in outputs)
+        return outputs
+
+
+class InstanceNetwork(_WithObjects):
+    """Each cell of a person gives that person's box, which both finds people and tells whose each pixel is."""
+
+    heads = heads.INSTANCE_HEADS
+
+    def __init__(self, encoder: str, classes: int, pretrained: bool, foreign: bool = False, widening: int = 1) -> None:
+        super().__init__(encoder, classes, pretrained, foreign, widening)
+        finest, fine, coarse = (widening * width for width in (OUTPUT_WIDTH, *WIDTHS[1:3]))
+        self.context = nn.Sequential(_conv(coarse, coarse, 3), _conv(coarse, fine, 1))
+        self.lower = _conv(finest, fine, 3, stride=2)
+        self.mix = _conv(2 * fine, coarse, 3)
+        # The work is done at stride 8, for each cell's 2x2 finer cells. Stride 4 only sharpens where people meet.
+        self.instance_head = nn.Conv2d(coarse, 4 * heads.INSTANCE_CHANNELS, 1)
+        self.border_head = nn.Conv2d(finest, heads.INSTANCE_CHANNELS, 1)
+        _start_bias(self.border_head, slice(heads.INSTANCE_SCORE, heads.INSTANCE_SCORE + 1))
+
+    def people(self, rows: list[list[Tensor]]) -> list[Tensor]:
+        with_context = rows[1][-1] + functional.interpolate(self.context(rows[2][-1]), scale_factor=2.0)
+        mixed = self.mix(torch.cat([with_context, self.lower(rows[0][-1])], 1))
+        return [functional.pixel_shuffle(self.instance_head(mixed), 2) + self.border_head(rows[0][-1])]
 
 
 class FullUnetPlusPlus(UnetPlusPlus):
@@ -195,6 +233,7 @@ class FullUnetPlusPlus(UnetPlusPlus):
 # Named as text, so that a network in another file may build on these.
 ARCHITECTURES = {
     SOCCER: "rtseg.network.modules:SoccerNetwork",
+    INSTANCES: "rtseg.network.modules:InstanceNetwork",
     "lean": "rtseg.network.modules:LeanUnetPlusPlus",
     "unetplusplus": "rtseg.network.modules:FullUnetPlusPlus",
 }

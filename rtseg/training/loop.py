@@ -91,6 +91,8 @@ def _batches(task: Task, steps: range, device: torch.device) -> Iterator[Batch]:
         worker_init_fn=_start_worker,
     )
     for batch in loader:
+        if device.type == "cuda":  # or each copy would wait for the step before it
+            batch = {name: tensor.pin_memory() for name, tensor in batch.items()}
         with torch.no_grad():
             batch = task.on_device({name: tensor.to(device, non_blocking=True) for name, tensor in batch.items()})
         yield batch
@@ -135,10 +137,10 @@ def fit(
     average = copy.deepcopy(network).eval()
     if not on_gpu:
         depthwise.speed_up_on_cpu(network)
-    update = Update(network, average, recipe.learning_rate)
-    parts: list[nn.Module | torch.optim.Optimizer] = [network, average, *update.optimisers]
-    for part, state in zip(parts, states, strict=is_resumed):
-        part.load_state_dict(state)
+    update = Update(network, average, recipe)
+    if is_resumed:
+        average.load_state_dict(states[1])
+        update.resume(states[2:])
 
     # Compiled apart, so that runs that differ only in their loss share the network's graph.
     is_compiled = not on_gpu and recipe.steps - first_step >= COMPILED_FROM_STEPS
@@ -170,7 +172,9 @@ def fit(
         if scores[-1] == max(scores):
             progress["best"] = copy.deepcopy(average.state_dict())
         with replacing(checkpoint) as unfinished:
-            torch.save((step + 1, [part.state_dict() for part in parts], progress), unfinished)
+            torch.save(
+                (step + 1, [part.state_dict() for part in (network, average, *update.optimisers)], progress), unfinished
+            )
         if on_checkpoint:
             on_checkpoint(progress["history"])
         if is_last:

@@ -17,11 +17,12 @@ IMAGENET, NOTHING = "imagenet", "random"
 @dataclass(frozen=True)
 class DataSet:
     folder: str
-    format: str  # "colour_masks", "index_masks", "yolo_polygons" or "yolo_boxes"
-    labels: dict[str, list[str]]  # the set's own label, and the network classes that it may mean
-    share: float  # of the training crops
-    zoom: tuple[float, float]  # of a crop, where 1 is the picture at the model's input width
-    split: str | None = None  # a JSON file whose "train" lists the pictures to use
+    format: str  # docs/training.md lists them
+    share: float  # of the training crops; with 0 the whole set is for validation
+    zoom: tuple[float, float] = (1, 1)  # of a crop, where 1 is the picture at the model's input width
+    labels: dict[str, list[str]] = field(default_factory=dict)  # each own label's possible network classes
+    split: str | None = None  # a JSON file whose "train" and "val" list the pictures to use
+    held_out: list[str] = field(default_factory=list)  # the stems of pictures that are only for validation
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,13 @@ class Recipe:
     steps: int = 2000
     minutes: float = 0  # above 0, the rate falls and training ends by the clock if the steps take longer
     learning_rate: float = 0.003
+    encoder_rate_share: float = 0.4  # of the learning rate
     seed: int = 0
 
     sets: list[DataSet] = field(default_factory=list)
     class_weights: list[float] = field(default_factory=list)
+    teacher: str = ""  # the encoder of a larger network, trained first, which completes the sets' labels
+    teacher_steps: int = 2000
     foreign_steps: int = 0  # afterwards, for the head that marks foreign objects
 
     dataset: str = ""
@@ -54,7 +58,7 @@ class Recipe:
             if len(size) != 2 or any(not isinstance(n, int) or n < 64 or n % SIZE_MULTIPLE for n in size):
                 raise UsageError(f"{name} must be a width and a height from 64 up, in multiples of {SIZE_MULTIPLE}")
             object.__setattr__(self, name, tuple(size))
-        for name, least in (("steps", 1), ("batch", 2), ("seed", 0), ("foreign_steps", 0)):
+        for name, least in (("steps", 1), ("batch", 2), ("seed", 0), ("foreign_steps", 0), ("teacher_steps", 1)):
             if not isinstance(getattr(self, name), int) or getattr(self, name) < least:
                 raise UsageError(f"{name} must be a whole number from {least} up")
         for name, allowed in (("loss", LOSSES), ("architecture", ("lean", "unetplusplus"))):

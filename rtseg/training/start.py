@@ -6,7 +6,7 @@ from rtseg.core.class_names import plain_name
 from rtseg.core.classes import NETWORK_CLASSES
 from rtseg.core.errors import UsageError
 from rtseg.network.heads import OPTIONAL_HEADS
-from rtseg.network.model import SOCCER, load_model
+from rtseg.network.model import INSTANCES, load_model
 from rtseg.network.modules import build_network, load_network
 from rtseg.training.recipe import IMAGENET, NOTHING, Recipe
 
@@ -43,6 +43,6 @@ def starting_network(recipe: Recipe, architecture: str, classes: tuple[str, ...]
 
 
 def with_foreign_head(network: nn.Module, recipe: Recipe) -> nn.Module:
-    extended = build_network(SOCCER, recipe.encoder, len(NETWORK_CLASSES), foreign=True)
+    extended = build_network(INSTANCES, recipe.encoder, len(NETWORK_CLASSES), foreign=True)
     extended.load_state_dict(network.state_dict(), strict=False)
     return extended

@@ -1,13 +1,14 @@
 """The two halves of a training step. On a GPU each is a CUDA graph, or launching its kernels would take most of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from timm.optim import Muon
 from torch import Tensor, nn
 
-ENCODER_RATE_SHARE = 0.4
+from rtseg.training.recipe import Recipe
+
 MAX_GRADIENT_NORM = 10.0
 UPDATES_BEFORE_CAPTURE = 3  # the optimisers make their state on the first, which a capture forbids
 
@@ -40,11 +41,11 @@ class Forward:
         return self._by_shape[frames.shape](frames)
 
 
-def _optimisers(network: nn.Module, rate: float, on_gpu: bool) -> list[torch.optim.Optimizer]:
+def _optimisers(network: nn.Module, recipe: Recipe, on_gpu: bool) -> list[torch.optim.Optimizer]:
     groups: dict[bool, dict[float, list[nn.Parameter]]] = {True: {}, False: {}}
     for name, weight in network.named_parameters():
         is_matrix = weight.ndim == 4 and weight.shape[1] > 3 and "head" not in name and "predict" not in name
-        own_rate = rate * ENCODER_RATE_SHARE if name.startswith("encoder.") else rate
+        own_rate = recipe.learning_rate * (recipe.encoder_rate_share if name.startswith("encoder.") else 1)
         groups[is_matrix].setdefault(own_rate, []).append(weight)
     return [
         Muon(
@@ -67,13 +68,13 @@ def _optimisers(network: nn.Module, rate: float, on_gpu: bool) -> list[torch.opt
 class Update:
     """Moves the weights along their gradients, and the running average after them."""
 
-    def __init__(self, network: nn.Module, average: nn.Module, rate: float) -> None:
+    def __init__(self, network: nn.Module, average: nn.Module, recipe: Recipe) -> None:
         self._weights: list[Tensor] = [weight for weight in network.parameters() if weight.requires_grad]
         self._before = [weight.detach().clone() for weight in self._weights]
         for weight in self._weights:  # at fixed addresses, for the graph
             weight.grad = torch.zeros_like(weight)
         device = self._weights[0].device
-        self.optimisers = _optimisers(network, rate, device.type == "cuda")
+        self.optimisers = _optimisers(network, recipe, device.type == "cuda")
         self._live, self._averaged = (
             [tensor for tensor in module.state_dict().values() if tensor.is_floating_point()]
             for module in (network, average)
@@ -81,6 +82,11 @@ class Update:
         self._taken_back, self._newest_share = torch.zeros((), device=device), torch.zeros((), device=device)
         self._count = 0
         self._graph: torch.cuda.CUDAGraph | None = None
+
+    def resume(self, states: Sequence[dict[str, Any]]) -> None:
+        """Take the optimisers' momentum from a checkpoint. Their settings stay this recipe's, and this device's."""
+        for optimiser, state in zip(self.optimisers, states, strict=True):
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": state["state"]})
 
     def __call__(self, rate_share: float, newest_share: float) -> None:
         """`rate_share` is of the peak learning rate, and `newest_share` is this step's part in the average."""

@@ -1,8 +1,9 @@
 """Reads each set through the labels that it really has."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -10,28 +11,39 @@ import numpy as np
 
 from rtseg.core.errors import UsageError
 from rtseg.datasets import yolo
-from rtseg.datasets.labelled import read_rgb
-from rtseg.training.box_masks import write_box_masks
+from rtseg.datasets.labelled import UNLABELLED, Picture, Shape, area_of, read_rgb, read_text
+from rtseg.datasets.masks import read_masks
+from rtseg.training.box_masks import box_instances
 from rtseg.training.recipe import DataSet
 from rtseg.training.soccer import repair
 from rtseg.training.soccer.sample import (
     ANYTHING,
     BACKGROUND,
     BALL,
+    CLASS_SET,
+    GOAL_BAR,
+    GROUND,
+    MAX_PEOPLE,
     PERSON,
-    TIGHT,
     Sample,
+    around,
     bits,
-    maybe,
     surely,
-    window,
+    without_objects,
 )
+
+# The part of a loose box that is surely its person's trunk: x0, y0, x1, y1 as shares of it.
+TRUNK = np.array([0.38, 0.22, 0.62, 0.52])
+_POLYGON_BITS = 4
 
 
 @dataclass(frozen=True)
-class Cutout:
-    pixels: np.ndarray  # (height, width, 4) RGBA
-    classes: int
+class Entry:
+    """One picture of a set, not yet read."""
+
+    path: Path
+    label_file: Path
+    read: Callable[[], Sample]
 
 
 def _ball_boxes(allowed: np.ndarray) -> np.ndarray:
@@ -39,96 +51,126 @@ def _ball_boxes(allowed: np.ndarray) -> np.ndarray:
     return stats[stats[:, 4] >= 9, :4]
 
 
-def _from_colour_masks(path: Path, labels: dict[str, int]) -> Sample:
-    colours = read_rgb(path.with_name(path.name + "___fuse.png")).astype(np.int32)
-    packed = colours[..., 0] << 16 | colours[..., 1] << 8 | colours[..., 2]
-    allowed = np.full(packed.shape, ANYTHING, np.uint8)
-    for colour, classes in labels.items():
-        allowed[packed == int(colour.removeprefix("#"), 16)] = classes
-    return Sample(read_rgb(path), allowed, repair.lone_people(allowed, True), _ball_boxes(allowed))
+def _from_masks(picture: Picture, meanings: np.ndarray, is_careful: bool) -> Sample:
+    image, labels = picture.read()
+    sample = without_objects(image, meanings[labels.mask])
+    sample.balls = _ball_boxes(sample.allowed)
+    if not is_careful:
+        repair.separate_frame_from_net(image, sample.allowed)
+        repair.doubt_loose_brushwork(image, sample.allowed, ball_is_labelled=len(sample.balls) > 0)
+    repair.add_lone_people(sample, surely(sample.allowed, PERSON), is_tight=is_careful)
+    return sample
 
 
-def _from_index_masks(path: Path, labels: dict[str, int]) -> Sample:
-    image = read_rgb(path)
-    table = np.array([labels.get(str(index), ANYTHING) for index in range(256)], np.uint8)
-    allowed = table[read_rgb(yolo.label_path(path, ".png"))[..., 0]]
-    balls = _ball_boxes(allowed)
-    repair.separate_frame_from_net(image, allowed)
-    repair.doubt_loose_brushwork(image, allowed, ball_is_labelled=len(balls) > 0)
-    return Sample(image, allowed, repair.lone_people(allowed, False), balls)
+def _far_to_near(shapes: list[Shape]) -> list[tuple[int, Shape]]:
+    return sorted(enumerate(shapes, 1), key=lambda item: item[1].box[3])[-MAX_PEOPLE:]
 
 
-def _from_yolo(path: Path, labels: dict[str, int], mask_folder: Path | None) -> Sample:
-    image = read_rgb(path)
-    height, width = image.shape[:2]
-    shapes = yolo.read_shapes(yolo.label_path(path), width, height)
-    instances = mask_folder and cv2.imread(str(mask_folder / f"{path.stem}.png"), cv2.IMREAD_UNCHANGED)
-    allowed = np.full((height, width), BACKGROUND, np.uint8)
-    people, balls = [], []
-    for row, shape in sorted(enumerate(shapes, 1), key=lambda item: item[1].box[3]):
-        classes = labels[str(shape.class_index)]
-        area = window(shape.box)
-        if classes == BALL:
-            balls.append(shape.box)
-            continue
-        people.append([*shape.box, classes, 1])
-        if shape.polygon is not None:
-            cv2.fillPoly(allowed, [np.round((shape.polygon - 0.5) * 16).astype(np.int32)], classes, shift=4)
+def _from_yolo(path: Path, labels: dict[str, int], mask_cache: Path | None) -> Sample:
+    sample = without_objects(read_rgb(path), BACKGROUND)
+    shapes = yolo.read_shapes(yolo.label_path(path), *sample.image.shape[1::-1])
+    instances = mask_cache and box_instances(sample.image, shapes, mask_cache)
+    for row, shape in _far_to_near(shapes):
+        roles, area = labels[str(shape.class_index)], area_of(shape.box)
+        if roles == BALL:
+            sample.balls = np.vstack([sample.balls, shape.box])
+        elif shape.polygon is not None:
+            outline = [np.round((shape.polygon - 0.5) * 2**_POLYGON_BITS).astype(np.int32)]
+            cv2.fillPoly(sample.allowed, outline, roles, shift=_POLYGON_BITS)
+            cv2.fillPoly(sample.owners, outline, sample.add_person(shape.box, roles), shift=_POLYGON_BITS)
         elif isinstance(instances, np.ndarray):
-            mask = (instances[area] == row).astype(np.uint8)
-            # The teacher's outline of a small person is about a pixel too wide.
-            allowed[area][mask > 0] |= classes
-            allowed[area][cv2.erode(mask, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) > 0] = classes
+            mask = instances[area] == row
+            # SAM's outline of a small person is about a pixel too wide.
+            inside = cv2.erode(mask.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) > 0
+            sample.allowed[area][mask] |= roles
+            sample.allowed[area][inside] = roles
+            sample.owners[area][mask] = sample.add_person(shape.box, roles)
         else:
-            allowed[area] |= classes
-    for x0, y0, x1, y1 in balls:
-        cv2.ellipse(allowed, (((x0 + x1 - 1) / 2, (y0 + y1 - 1) / 2), (x1 - x0 - 1, y1 - y0 - 1), 0), BALL, -1)
-    repair.find_pitch(image, allowed)
-    return Sample(image, allowed, np.array(people, np.float32).reshape(-1, 6), np.reshape(balls, (-1, 4)))
+            sample.allowed[area] |= roles
+            _mark_trunk(sample, shape.box, roles)
+    for x0, y0, x1, y1 in sample.balls:
+        ellipse = ((x0 + x1 - 1) / 2, (y0 + y1 - 1) / 2), (x1 - x0 - 1, y1 - y0 - 1), 0
+        cv2.ellipse(sample.allowed, ellipse, BALL, -1)
+        cv2.ellipse(sample.owners, ellipse, 0, -1)
+    repair.find_pitch(sample.image, sample.allowed)
+    return sample
 
 
-def _read_one(path: Path, dataset: DataSet, mask_folder: Path) -> Sample:
-    labels = {label: bits(*names) for label, names in dataset.labels.items()}
+def _mark_trunk(sample: Sample, box: np.ndarray, roles: int) -> None:
+    trunk = area_of(np.tile(box[:2], 2) + TRUNK * np.tile(box[2:] - box[:2], 2))
+    sample.owners[trunk] = sample.add_person(box, roles, is_tight=False)
+
+
+def _with_objects_unknown(image: np.ndarray) -> Sample:
+    """Plain grass is ground. Anything else may be a person or the ball."""
+    sample = without_objects(image, BACKGROUND)
+    repair.find_pitch(image, sample.allowed)
+    is_beyond_grass = sample.allowed != GROUND
+    repair.doubt_loose_brushwork(image, sample.allowed, ball_is_labelled=False)
+    sample.allowed[is_beyond_grass] |= PERSON | BALL
+    return sample
+
+
+def _from_loose_boxes(path: Path, labels: dict[str, int]) -> Sample:
+    sample = _with_objects_unknown(read_rgb(path))
+    for _, shape in _far_to_near(yolo.read_shapes(yolo.label_path(path), *sample.image.shape[1::-1])):
+        sample.allowed[around(shape.box, 0.2 * (shape.box[3] - shape.box[1]))] |= PERSON
+        _mark_trunk(sample, shape.box, labels[str(shape.class_index)])
+    return sample
+
+
+def _from_goals(path: Path, goals: list[list[list[float]]]) -> Sample:
+    sample = _with_objects_unknown(read_rgb(path))
+    if goals:  # a goal that is partly in view has no label
+        sample.allowed &= ANYTHING ^ GOAL_BAR
+    for corners in goals:
+        repair.mark_goal(sample, np.array(corners))
+    return sample
+
+
+def _mask_entries(folder: Path, labels: dict[str, int], is_careful: bool) -> list[Entry]:
+    images = yolo.list_images(folder) + sorted((folder / "labels").glob("*.png"))
+    masks = read_masks(folder, images, {int(label) if label.isdigit() else label: label for label in labels})
+    if masks is None:
+        raise UsageError(f"{folder}: no masks found")
+    meanings = np.full(UNLABELLED + 1, ANYTHING, CLASS_SET)
+    meanings[: len(masks.classes)] = [labels.get(name, ANYTHING) for name in masks.classes]
+
+    def label_file(path: Path) -> Path:
+        return path.with_name(f"{path.name}___fuse.png") if is_careful else yolo.label_path(path, ".png")
+
+    return [Entry(p.path, label_file(p.path), partial(_from_masks, p, meanings, is_careful)) for p in masks.pictures]
+
+
+def list_entries(dataset: DataSet, data: Path, mask_cache: Path | None) -> list[Entry]:
+    """With no `mask_cache`, bare boxes are not turned into masks."""
+    folder, labels = data / dataset.folder, {label: bits(*names) for label, names in dataset.labels.items()}
+    read: Callable[[Path], Sample]
     match dataset.format:
-        case "colour_masks":
-            return _from_colour_masks(path, labels)
-        case "index_masks":
-            return _from_index_masks(path, labels)
+        case "colour_masks" | "index_masks":
+            return _mask_entries(folder, labels, is_careful=dataset.format == "colour_masks")
+        case "goal_corners":
+            listing = folder / "labels.json"
+            pictures = [(folder / row["file"], row["goals"]) for row in json.loads(read_text(listing))]
+            return [Entry(path, listing, partial(_from_goals, path, goals)) for path, goals in pictures]
         case "yolo_polygons":
-            return _from_yolo(path, labels, None)
+            read = partial(_from_yolo, labels=labels, mask_cache=None)
         case "yolo_boxes":
-            return _from_yolo(path, labels, mask_folder)
-    raise UsageError(f"{dataset.folder}: unknown format {dataset.format!r}")
+            read = partial(_from_yolo, labels=labels, mask_cache=mask_cache)
+        case "yolo_loose_boxes":
+            read = partial(_from_loose_boxes, labels=labels)
+        case _:
+            raise UsageError(f"{dataset.folder}: unknown format {dataset.format!r}")
+    return [Entry(path, yolo.label_path(path), partial(read, path)) for path in yolo.list_images(folder)]
 
 
-def read_samples(dataset: DataSet, data: Path, work: Path) -> list[Sample]:
-    folder, mask_folder = data / dataset.folder, work / "masks" / dataset.folder
-    paths = [path for path in yolo.list_images(folder) if not path.name.endswith("___fuse.png")]
+def split_entries(dataset: DataSet, data: Path, entries: list[Entry]) -> tuple[list[Entry], list[Entry]]:
+    """Those to train on, and those to validate on."""
     if dataset.split:
-        chosen = set(json.loads((folder / dataset.split).read_bytes())["train"])
-        paths = [path for path in paths if path.name in chosen]
-    if dataset.format == "yolo_boxes":
-        write_box_masks(folder, mask_folder)
-    return [_read_one(path, dataset, mask_folder) for path in paths]
-
-
-def cutouts(sample: Sample) -> Iterator[Cutout]:
-    """Whole, unhidden people and balls, for pasting into other pictures."""
-    height, width = sample.allowed.shape
-    for person in sample.people[sample.people[:, TIGHT] > 0]:
-        others = sample.people[:, :4]
-        touching = ((others[:, :2] < person[2:4]) & (others[:, 2:] > person[:2])).all(1).sum()
-        inside = person[:2].min() > 2 and person[2] < width - 2 and person[3] < height - 2
-        area = window(person)
-        allowed = sample.allowed[area]
-        alpha = (maybe(allowed, PERSON) * 100 + surely(allowed, PERSON) * 155).astype(np.uint8)
-        if touching == 1 and inside and len(alpha) >= 36 and 0.2 < (alpha == 255).mean() < 0.7:
-            yield Cutout(np.dstack([sample.image[area], alpha]), int(person[4]))
-    for ball in sample.balls:
-        area = window(ball)
-        alpha = (sample.allowed[area] == BALL).astype(np.uint8) * 255
-        if min(alpha.shape) >= max(14, 0.8 * max(alpha.shape)) and 0.68 < (alpha > 0).mean() < 0.86:
-            pixels = sample.image[area]
-            red, green, blue = pixels[alpha > 0].mean(0)
-            if green < 1.12 * max(red, blue):  # otherwise the label is mostly grass
-                yield Cutout(np.dstack([pixels, alpha]), BALL)
+        parts = json.loads(read_text(data / dataset.folder / dataset.split))
+        train, val = ([e for e in entries if e.path.name in parts.get(part, ())] for part in ("train", "val"))
+        return train, val
+    if missing := set(dataset.held_out) - {entry.path.stem for entry in entries}:
+        raise UsageError(f"{dataset.folder}: has no picture {min(missing)} to hold out")
+    train = [entry for entry in entries if dataset.share and entry.path.stem not in dataset.held_out]
+    return train, [entry for entry in entries if entry not in train]

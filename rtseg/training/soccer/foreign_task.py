@@ -13,7 +13,7 @@ from rtseg.training.soccer.outliers import paste_outliers
 from rtseg.training.soccer.sample import GROUND, maybe
 from rtseg.training.soccer.task import SoccerTask
 
-COUNT, SIZE, PHOTOGRAPH = 12, (256, 256), 64
+SIZE, PHOTOGRAPH = (256, 256), 64
 
 
 class ForeignTask(SoccerTask):
@@ -28,7 +28,7 @@ class ForeignTask(SoccerTask):
     def batch(self, step: int) -> dict[str, Tensor]:
         rng = np.random.default_rng((self._recipe.seed, step, 1))
         frames, wanted = [], []
-        scenes = [self._crops.stage(SIZE, rng) for _ in range(COUNT)]
+        scenes = [self._crops.stage(SIZE, rng) for _ in range(self._recipe.batch)]
         photographs = []
         for crop, _ in scenes:
             y, x = rng.integers(0, min(SIZE) - PHOTOGRAPH, 2)
@@ -37,12 +37,18 @@ class ForeignTask(SoccerTask):
                 photographs.append(crop.image[area].copy())
         photographs = photographs or [rng.integers(0, 256, (8, 8, 3), np.uint8)]
         for crop, height in scenes:
-            foreign = paste_outliers(crop, height, self._crops.people, photographs[rng.integers(len(photographs))], rng)
+            foreign = paste_outliers(
+                crop, height, self._crops.banks.people, photographs[rng.integers(len(photographs))], rng
+            )
             frames.append(degrade(relight(crop.image, rng), rng))
             wanted.append(
                 cv2.resize(foreign, None, fx=1 / heads.STRIDE, fy=1 / heads.STRIDE, interpolation=cv2.INTER_AREA)
             )
         return {"frames": torch.from_numpy(np.stack(frames)), "foreign": torch.from_numpy(np.stack(wanted)).clamp(0, 1)}
+
+    def validate(self, network: nn.Module) -> dict[str, float]:
+        """Nothing: `rtseg eval --anomalies` scores this head."""
+        return {}
 
     def losses(self, outputs: tuple[Tensor, ...], batch: dict[str, Tensor]) -> Tensor:
         logits, wanted = functional.pixel_shuffle(outputs[-1].float().permute(0, 3, 1, 2), 2)[:, 0], batch["foreign"]

@@ -7,9 +7,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from rtseg.training.soccer.datasets import Cutout
-from rtseg.training.soccer.paste import blend, somewhere_on_grass
-from rtseg.training.soccer.sample import GROUND, Sample, maybe, window
+from rtseg.datasets.labelled import area_of
+from rtseg.training.soccer.cutouts import Bank
+from rtseg.training.soccer.paste import blend, posed, somewhere_on_grass
+from rtseg.training.soccer.sample import GROUND, Sample, maybe
 
 SIDE = 96
 LENGTHS = (22, 130)  # input pixels
@@ -98,7 +99,7 @@ def _place(
     pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
     pixels = cv2.GaussianBlur(np.pad(pixels, ((2, 2), (2, 2), (0, 0))), (0, 0), rng.uniform(0.2, 0.8))
     x, y = (centre - np.array(size) * (0.5, rng.uniform(0.5, 1))).astype(int).tolist()
-    area, part = window(np.array([x, y, x + pixels.shape[1], y + len(pixels)])), pixels[max(0, -y) :, max(0, -x) :]
+    area, part = area_of(np.array([x, y, x + pixels.shape[1], y + len(pixels)])), pixels[max(0, -y) :, max(0, -x) :]
     if mark is None:  # it lies flat on the grass, under everybody
         part = part[: foreign[area].shape[0], : foreign[area].shape[1]]
         part *= (maybe(crop.allowed[area], GROUND) & (foreign[area] < 0.5))[..., None]
@@ -110,17 +111,8 @@ def _place(
     blend(crop, pixels, x, y, 0)
 
 
-def _fallen(person: Cutout, rng: Generator) -> np.ndarray:
-    pixels = person.pixels.astype(np.float32) * (1, 1, 1, 1 / 255)
-    pixels[..., :3] *= pixels[..., 3:]
-    side = int(1.1 * max(pixels.shape))
-    turn = cv2.getRotationMatrix2D((pixels.shape[1] / 2, len(pixels) / 2), rng.uniform(-100, 100), 1)
-    turn[:, 2] += (side - np.array(pixels.shape[1::-1])) / 2
-    return cv2.warpAffine(pixels.astype(np.float32), turn, (side, side))
-
-
 def paste_outliers(
-    crop: Sample, person_height: float, people: list[Cutout], photograph: np.ndarray, rng: Generator
+    crop: Sample, person_height: float, people: Bank, photograph: np.ndarray, rng: Generator
 ) -> np.ndarray:
     """Returns how much of each pixel is foreign. `photograph` is a piece of the stands or boards."""
     foreign = np.zeros(crop.allowed.shape, np.float32)
@@ -133,8 +125,10 @@ def paste_outliers(
         tone = np.zeros(3) if rng.random() < 0.5 else np.median(crop.image[::8, ::8], (0, 1)) * rng.normal(1, 0.12, 3)
         patch[..., :3] = patch[..., 3:] * tone
         _place(crop, patch * np.float32(rng.uniform(0.15, 0.45) + 0.5 * tone.any()), length(), rng, foreign, None)
-    if people and rng.random() < 0.2:
-        _place(crop, _fallen(people[rng.integers(len(people))], rng), 1.1 * max(person_height, 25), rng, foreign, 0)
+    if len(people) and rng.random() < 0.2:  # somebody who has fallen
+        height = max(person_height, 25)
+        fallen = posed(people.draw(height, rng), height, rng.uniform(-100, 100), rng)
+        _place(crop, fallen, max(fallen.shape[:2]), rng, foreign, 0)
     for _ in range(rng.poisson(2.4)):
         _place(crop, _outlier(rng, photograph), length(), rng, foreign, 1)
     return foreign

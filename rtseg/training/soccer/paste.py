@@ -1,149 +1,182 @@
-"""Adds what the sets lack: crossings, every kit colour, many more balls, and things that are not balls."""
+"""Adds what the sets lack: duels and huddles, people against the boards, many more balls, and things like them."""
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from rtseg.training.soccer.datasets import Cutout
-from rtseg.training.soccer.sample import (
-    BALL,
-    GROUND,
-    KEEPER,
-    PERSON,
-    REFEREE,
-    ROLE_SET,
-    Sample,
-    surely,
-    window,
-)
+from rtseg.core.jit import kernel
+from rtseg.training.soccer.cutouts import Bank, Cutout
+from rtseg.training.soccer.sample import BALL, GROUND, MAX_PEOPLE, Sample, heights, maybe
 
-REFEREE_SHIRTS = np.array([[235, 225, 40], [25, 25, 30], [60, 200, 225], [240, 80, 70], [245, 140, 50]])
-BOOTS = np.array([[240, 240, 240], [225, 245, 60], [250, 225, 50], [255, 130, 60], [250, 120, 160]])
+HEIGHT_TO_BALL = 0.11, 0.17
+FALLEN_SHARE = 0.04
+MAX_ENLARGEMENT = 1.7
+_NOBODY = np.zeros(MAX_PEOPLE + 1, np.bool_)
+_GRID = 8  # pixels between the places that are tried
 
 
-def blend(crop: Sample, pixels: np.ndarray, x: int, y: int, classes: int) -> float:
-    """Lay float RGBA with premultiplied colour on the crop; return the share that landed inside."""
-    area = window(np.array([x, y, x + pixels.shape[1], y + pixels.shape[0]]))
-    image = crop.image[area]
-    part = pixels[max(0, -y) :, max(0, -x) :][: image.shape[0], : image.shape[1]]
-    alpha = part[..., 3:]
-    image[:] = np.clip(image * (1 - alpha) + part[..., :3], 0, 255)
-    if classes:
-        crop.allowed[area][alpha[..., 0] > 0.5 * pixels[..., 3].max()] = classes
-    return float(alpha.sum() / max(pixels[..., 3].sum(), 1e-6))
+@kernel
+def _lay(
+    image: np.ndarray,
+    allowed: np.ndarray,
+    owners: np.ndarray,
+    pixels: np.ndarray,
+    corner: tuple[int, int],
+    marks: tuple[int, int],
+    in_front: np.ndarray,
+) -> float:
+    left, top = corner
+    classes, number = marks
+    solid, total, landed = 0.5 * pixels[..., 3].max(), pixels[..., 3].sum(), 0.0
+    for y in range(max(0, top), min(len(image), top + len(pixels))):
+        for x in range(max(0, left), min(image.shape[1], left + pixels.shape[1])):
+            alpha = pixels[y - top, x - left, 3]
+            if alpha <= 0 or in_front[owners[y, x]]:
+                continue
+            landed += alpha
+            for channel in range(3):
+                mixed = image[y, x, channel] * (1 - alpha) + pixels[y - top, x - left, channel]
+                image[y, x, channel] = min(max(mixed + 0.5, 0), 255)
+            if classes and alpha > solid:
+                allowed[y, x], owners[y, x] = classes, number
+    return landed / max(total, 1e-6)
 
 
-def _scaled(cutout: Cutout, height: int, rng: Generator) -> np.ndarray:
-    width = max(2, round(height * cutout.pixels.shape[1] / len(cutout.pixels) * rng.uniform(0.9, 1.1)))
-    method = cv2.INTER_AREA if height < len(cutout.pixels) else cv2.INTER_LINEAR
-    pixels = cv2.resize(cutout.pixels, (width, height), interpolation=method).astype(np.float32)
-    pixels[..., 3] /= 255
-    pixels[..., :3] *= pixels[..., 3:] * rng.uniform(0.8, 1.2)
-    return pixels[:, :: rng.choice([-1, 1])]
+def blend(
+    crop: Sample, pixels: np.ndarray, x: int, y: int, classes: int, number: int = 0, in_front: np.ndarray = _NOBODY
+) -> float:
+    """Lay float RGBA with premultiplied colour on the crop, and return the share of it that shows.
+
+    With `classes` 0 the labels stay. `in_front` says, for each value of `owners`, whether that person hides it.
+    """
+    pixels = np.ascontiguousarray(pixels, np.float32)
+    return _lay(crop.image, crop.allowed, crop.owners, pixels, (int(x), int(y)), (int(classes), number), in_front)
+
+
+def posed(cutout: Cutout, height: float, lean_degrees: float, rng: Generator) -> np.ndarray:
+    """Float RGBA with premultiplied colour, mirrored half of the time."""
+    width = max(2, round(height * cutout.pixels.shape[1] / len(cutout.pixels) * rng.uniform(0.88, 1.12)))
+    method = cv2.INTER_AREA if height < 0.6 * len(cutout.pixels) else cv2.INTER_LINEAR
+    pixels = cv2.resize(cutout.pixels, (width, max(2, round(height))), interpolation=method)
+    if rng.random() < 0.5:
+        pixels = cv2.flip(pixels, 1)
+    gain = rng.uniform(0.75, 1.2)
+    pixels = cv2.multiply(cv2.cvtColor(pixels, cv2.COLOR_RGBA2mRGBA), (gain, gain, gain, 1 / 255), dtype=cv2.CV_32F)
+    if lean_degrees:
+        turn = cv2.getRotationMatrix2D((width / 2, height / 2), lean_degrees, 1)
+        size = np.ceil(np.abs(turn[:, :2]) @ (width, height)).astype(int)
+        turn[:, 2] += (size - (width, height)) / 2
+        pixels = cv2.warpAffine(pixels, turn, size.tolist())
+    return pixels
+
+
+def _one_of(cells: np.ndarray, rng: Generator) -> np.ndarray | None:
+    places = np.flatnonzero(cells)
+    if not len(places):
+        return None
+    row, column = divmod(places[rng.integers(len(places))], cells.shape[1])
+    return (np.array([column, row]) + rng.random(2)) * _GRID
 
 
 def somewhere_on_grass(crop: Sample, rng: Generator) -> np.ndarray | None:
-    places = np.argwhere(crop.allowed[::8, ::8] == GROUND)
-    return places[rng.integers(len(places)), ::-1] * 8 + rng.uniform(0, 8, 2) if len(places) else None
+    return _one_of(crop.allowed[::_GRID, ::_GRID] == GROUND, rng)
 
 
-def paste_person(crop: Sample, bank: list[Cutout], height: float, rng: Generator) -> None:
-    """`bank` is sorted by height. The newcomer often stands in front of somebody."""
-    feet = somewhere_on_grass(crop, rng)
-    if len(crop.people) and height < len(crop.image) / 2 and rng.random() < 0.5:
-        x0, y0, x1, y1 = crop.people[rng.integers(len(crop.people)), :4]
-        height = float(y1 - y0) * rng.uniform(0.9, 1.15)
-        feet = np.array([(x0 + x1) / 2, y1]) + height * np.array([rng.normal(0, 0.3), rng.uniform(0, 0.5)])
-    if feet is None or not 12 <= height <= 2 * len(crop.image):
-        return
-    first = np.searchsorted([len(cutout.pixels) for cutout in bank], 0.85 * height)
-    cutout = bank[rng.integers(min(int(first), max(0, len(bank) - 40)), len(bank))]
-    pixels = _scaled(cutout, round(height), rng)
-    x, y = round(feet[0] - pixels.shape[1] / 2), round(feet[1] - len(pixels))
-    box = np.array([x, y, x + pixels.shape[1], y + len(pixels)])
-    # A person or ball hidden altogether would be a label with nothing to see.
-    others = np.vstack([crop.people[:, :4], crop.balls])
-    shared = (np.minimum(others[:, 2:], box[2:]) - np.maximum(others[:, :2], box[:2])).clip(0).prod(1)
-    if (shared > 0.7 * (others[:, 2:] - others[:, :2]).prod(1)).any():
-        return
-    if blend(crop, pixels, x, y, cutout.classes) > 0:
-        crop.people = np.vstack([crop.people, [*box, cutout.classes, 1]])
+def before_the_boards(crop: Sample, height: float, rng: Generator) -> np.ndarray | None:
+    """A place on the grass at which somebody's chest is seen against what lies beyond it."""
+    cells, chest = crop.allowed[::_GRID, ::_GRID], max(1, round(0.65 * height / _GRID))
+    is_fit = np.zeros(cells.shape, bool)
+    is_fit[chest:] = (
+        (cells[chest:] == GROUND) & ~maybe(cells[:-chest], GROUND) & (crop.owners[::_GRID, ::_GRID] == 0)[:-chest]
+    )
+    return _one_of(is_fit, rng)
 
 
-def _kit_colour(rng: Generator) -> np.ndarray:
-    if rng.random() < 0.3:
-        return np.full(3, rng.choice([25, 235, 235]))
-    if rng.random() < 0.25:  # green kits are the hardest to see
-        return rng.uniform(0.5, 1.6) * np.array([rng.uniform(20, 90), 140, rng.uniform(20, 100)])
-    hsv = np.array([[[rng.integers(180), rng.integers(110, 256), rng.integers(70, 256)]]], np.uint8)
-    return cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB)[0, 0]
+def beside_somebody(crop: Sample, rng: Generator) -> tuple[np.ndarray, float]:
+    """The feet and height of a neighbour, who overlaps him more often than not."""
+    x0, y0, x1, y1 = crop.people["box"][rng.integers(len(crop.people))]
+    height = float(max(y1 - y0, x1 - x0)) * rng.uniform(0.88, 1.12)
+    return np.array([(x0 + x1) / 2, y1]) + height * rng.normal(0, (0.3, 0.25)), height
 
 
-def recolour_kit(crop: Sample, person: np.ndarray, rng: Generator) -> None:
-    """Dress one person anew and keep the shading. Referees and keepers keep the habits of their role."""
-    area = window(person)
-    image = crop.image[area]
-    if min(image.shape[:2]) < 4:
-        return
-    rows, columns = np.ogrid[: image.shape[0], : image.shape[1]]
-    down = (rows + area[0].start - person[1]) / (person[3] - person[1])
-    body = surely(crop.allowed[area], PERSON)
-    shirt, shorts, socks = (_kit_colour(rng) for _ in range(3))
-    garments = [(0.16, 0.5, shirt), (0.5, 0.67, shorts), (0.77, 0.93, shirt if rng.random() < 0.5 else socks)]
-    if person[ROLE_SET] == REFEREE:
-        garments = [(0.16, 0.48, REFEREE_SHIRTS[rng.integers(len(REFEREE_SHIRTS))])]
-    elif person[ROLE_SET] == KEEPER:
-        garments = [(top, bottom, shirt) for top, bottom, _ in garments]
-    elif rng.random() < 0.3:
-        across = (columns if rng.random() < 0.6 else rows) / (person[3] - person[1]) * rng.uniform(12, 30)
-        stripes = np.broadcast_to(across.astype(int) % 2 == 0, body.shape)[..., None]
-        garments[0] = (0.16, 0.5, np.where(stripes, shirt, socks if rng.random() < 0.5 else 235))
-    if rng.random() < 0.7:  # bright boots are the ball's nearest rivals
-        garments.append((rng.uniform(0.89, 0.94), 1.0, BOOTS[rng.integers(len(BOOTS))]))
-    brightness = image.max(2) + np.float32(40)
-    for top, bottom, colour in garments:
-        cloth = body & (down >= top) & (down < bottom)
-        if cloth.any():
-            shading = (brightness / np.median(brightness[cloth])).clip(0.55, 1.25)[..., None]
-            alpha = cv2.blur(cloth.astype(np.float32), (3, 3))[..., None] * cloth[..., None]
-            image[:] = np.clip(image + alpha * (colour * shading - image), 0, 255)
+def _cast_shadow(crop: Sample, pixels: np.ndarray, feet: np.ndarray, rng: Generator) -> None:
+    height, width = pixels.shape[:2]
+    flat = max(2, round(height * rng.uniform(0.06, 0.2)))
+    reach = height * rng.uniform(-1, 1) * (rng.random() < 0.5)
+    to_shadow = np.array([[1, -reach / height, max(reach, 0)], [0, flat / height, 1]])
+    shadow = np.zeros((flat + 2, round(width + abs(reach)), 4), np.float32)
+    outline = cv2.warpAffine(pixels[..., 3], to_shadow, shadow.shape[1::-1])
+    shadow[..., 3] = cv2.blur(outline, (3, 2)) * rng.uniform(0.15, 0.6)
+    blend(crop, shadow, feet[0] - width / 2 + min(reach, 0), feet[1] - flat - 1, 0, in_front=np.arange(256) > 0)
+
+
+def paste_person(crop: Sample, cutout: Cutout, feet: np.ndarray, height: float, rng: Generator) -> int:
+    """Behind whoever stands nearer. Returns his number in `owners`, or 0."""
+    if len(crop.people) == MAX_PEOPLE or not 12 <= height <= MAX_ENLARGEMENT * len(cutout.pixels):
+        return 0
+    lean = rng.normal(0, 7) * (rng.random() < 0.5)
+    if rng.random() < FALLEN_SHARE:
+        lean = rng.uniform(-100, 100)
+    pixels = posed(cutout, height, 0 if cutout.is_bust else lean, rng)
+    left, top, across, down = cv2.boundingRect((pixels[..., 3] > 0.5).view(np.uint8))
+    x, y = round(feet[0] - left - across / 2), round(feet[1] - top - down)
+    if rng.random() < 0.5 and height < 200:
+        _cast_shadow(crop, pixels, feet, rng)
+    in_front = _NOBODY.copy()
+    in_front[1 : len(crop.people) + 1] = crop.people["box"][:, 3] > feet[1]
+    number = crop.add_person(np.array([left, top, left + across, top + down]) + (x, y, x, y), cutout.classes)
+    blend(crop, pixels, x, y, cutout.classes, number, in_front)
+    return number
+
+
+def height_at(crop: Sample, row: float, usual: float) -> float:
+    """Of somebody whose feet are in this row, going by the nearest who stands whole in the crop."""
+    if not len(crop.people):
+        return usual
+    nearest = np.abs(crop.people["box"][:, 3] - row).argmin()
+    return float(np.clip(heights(crop.people)[nearest], 0.6 * usual, 1.8 * usual))
 
 
 def _drawn_ball(rng: Generator) -> Cutout:
-    y, x = np.mgrid[-1:1:32j, -1:1:32j]
+    y, x = np.mgrid[-1:1:48j, -1:1:48j]
     base = (255, 255, 255) if rng.random() < 0.87 else (255, rng.integers(120, 235), 60)
-    pixels = np.full((32, 32, 3), base, np.uint8)
+    pixels = np.full((48, 48, 3), base, np.uint8)
     panel = rng.integers(0, 200, 3).tolist()
     for _ in range(rng.integers(7)):
-        cv2.circle(pixels, rng.integers(0, 32, 2).tolist(), int(rng.integers(2, 6)), panel, -1)
+        cv2.circle(pixels, rng.integers(0, 48, 2).tolist(), int(rng.integers(3, 9)), panel, -1)
     lit = (0.85 - rng.uniform(0.1, 0.35) * y + rng.uniform(-0.15, 0.15) * x).clip(0, 1)
     return Cutout(np.dstack([pixels * lit[..., None], (x * x + y * y <= 1.05) * 255]).astype(np.uint8), BALL)
 
 
-def paste_ball(crop: Sample, bank: list[Cutout], person_height: float, rng: Generator) -> None:
+def paste_ball(crop: Sample, bank: Bank, person_height: float, rng: Generator) -> None:
     """At a foot, on the grass or in the air, and often blurred by its speed."""
-    size = int(np.clip(person_height * rng.uniform(0.11, 0.17) + rng.random(), 4, 64))
-    centre, place = somewhere_on_grass(crop, rng), rng.random()
-    if place < 0.35 and len(crop.people):
-        x0, y0, x1, y1 = crop.people[rng.integers(len(crop.people)), :4]
+    size = int(np.clip(person_height * rng.uniform(*HEIGHT_TO_BALL) + rng.random(), 4, 90))
+    centre, place, in_front = somewhere_on_grass(crop, rng), rng.random(), _NOBODY
+    if place < 0.4 and len(crop.people):
+        x0, y0, x1, y1 = crop.people["box"][rng.integers(len(crop.people))]
         centre = np.array([rng.uniform(x0 - size, x1 + size), y1 - (y1 - y0) * abs(rng.normal(0, 0.2))])
-    elif place > 0.8:
+        in_front = np.arange(MAX_PEOPLE + 1) > 0 if rng.random() < 0.25 else _NOBODY
+    elif place > 0.85:
         centre = rng.uniform(0, crop.image.shape[1::-1])
     if centre is None:
         return
-    cutout = bank[rng.integers(len(bank))] if bank and rng.random() < 0.6 else _drawn_ball(rng)
-    pixels = np.pad(_scaled(cutout, size, rng), ((size, size), (size, size), (0, 0)))
-    reach = rng.normal(0, (0.4, 0.2)).clip(-0.9, 0.9) * size * (rng.random() < 0.5)
-    streak = np.zeros((2 * size + 1,) * 2, np.float32)
-    start, end = np.round([size - reach, size + reach]).astype(int).tolist()
-    cv2.line(streak, start, end, 1.0)
-    pixels = cv2.filter2D(pixels, -1, streak / streak.sum(), borderType=cv2.BORDER_CONSTANT)
+    cutout = bank.draw(size, rng) if len(bank) and rng.random() < 0.7 else _drawn_ball(rng)
+    margin = size // 2 + 2
+    pixels = cv2.copyMakeBorder(posed(cutout, size, 0, rng), margin, margin, margin, margin, cv2.BORDER_CONSTANT)
+    if rng.random() < 0.45:
+        reach = rng.normal(0, (0.35, 0.18)).clip(-0.5, 0.5) * min(size, 24)
+        streak = np.zeros((2 * min(margin, 14) + 1,) * 2, np.float32)
+        start, end = np.round([len(streak) // 2 - reach, len(streak) // 2 + reach]).astype(int).tolist()
+        cv2.line(streak, start, end, 1.0)
+        pixels = cv2.filter2D(pixels, -1, streak / streak.sum(), borderType=cv2.BORDER_CONSTANT)
     pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.3, 0.7))
     x, y = np.round(centre - np.array(pixels.shape[1::-1]) / 2).astype(int)
     if rng.random() < 0.5:
         blend(crop, pixels * (0, 0, 0, rng.uniform(0.2, 0.5)), x + rng.integers(-1, 2), y + size // 4 + 1, 0)
-    if blend(crop, pixels, x, y, BALL) > 0.5:
-        crop.balls = np.vstack([crop.balls, [x + size, y + size, x + pixels.shape[1] - size, y + 2 * size]])
+    if blend(crop, pixels, x, y, BALL, in_front=in_front) > 0.5:
+        crop.balls = np.vstack(
+            [crop.balls, np.r_[x, y, x, y] + (margin, margin, pixels.shape[1] - margin, margin + size)]
+        )
 
 
 def paint_spot(crop: Sample, person_height: float, rng: Generator) -> None:

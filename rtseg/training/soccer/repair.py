@@ -1,23 +1,31 @@
 """Derives what a set leaves out, and withdraws the labels that its pictures contradict."""
 
+import itertools
+
 import cv2
 import numpy as np
 
+from rtseg.datasets.labelled import area_of
 from rtseg.training.soccer.sample import (
     ADVERTISEMENT,
+    ANYTHING,
     AUDIENCE,
     BACKGROUND,
     BALL,
+    CLASS_SET,
     GOAL_BAR,
     GROUND,
     PERSON,
+    Sample,
+    around,
     maybe,
     surely,
-    window,
 )
 
+GOAL_HEIGHT_M, BAR_WIDTH_M = 2.44, 0.12
 
-def _morph(mask: np.ndarray, operation: int, width: int, height: int | None = None) -> np.ndarray:
+
+def morph(mask: np.ndarray, operation: int, width: int, height: int | None = None) -> np.ndarray:
     kernel = np.ones(((height or width) | 1, width | 1), np.uint8)
     return cv2.morphologyEx(mask.astype(np.uint8), operation, kernel) > 0
 
@@ -39,24 +47,24 @@ def find_pitch(image: np.ndarray, allowed: np.ndarray) -> None:
     if green.mean() < 0.15:
         return
     green &= (np.abs(hue - np.median(hue[green])) < 9) & (saturation > 0.55 * np.median(saturation[green]))
-    numbers, stats = blobs(_morph(green, cv2.MORPH_OPEN, 5))
+    numbers, stats = blobs(morph(green, cv2.MORPH_OPEN, 5))
     sheets = np.isin(numbers, 1 + np.flatnonzero(stats[:, 4] > 0.02 * green.size))
     if not sheets.any():
         return
-    near = _morph(sheets, cv2.MORPH_DILATE, 13)
-    grass = _morph(sheets | (_morph(green, cv2.MORPH_OPEN, 3) & near), cv2.MORPH_CLOSE, 5)
+    near = morph(sheets, cv2.MORPH_DILATE, 13)
+    grass = morph(sheets | (morph(green, cv2.MORPH_OPEN, 3) & near), cv2.MORPH_CLOSE, 5)
     hull = np.zeros(green.shape, np.uint8)
     cv2.fillConvexPoly(hull, cv2.convexHull(np.argwhere(grass)[:, ::-1]), 1)
     # Grass may show through a net or lie in deep shade, so only what is not green is ruled out.
-    outside = ~_morph(hull, cv2.MORPH_DILATE, 3) & ~_morph(green, cv2.MORPH_OPEN, 3)
-    verdict = np.full(green.shape, BACKGROUND, np.uint8)
+    outside = ~morph(hull, cv2.MORPH_DILATE, 3) & ~morph(green, cv2.MORPH_OPEN, 3)
+    verdict = np.full(green.shape, BACKGROUND, CLASS_SET)
     verdict[outside] = AUDIENCE | ADVERTISEMENT | GOAL_BAR
-    verdict[_morph(grass, cv2.MORPH_ERODE, 3)] = GROUND
+    verdict[morph(grass, cv2.MORPH_ERODE, 3)] = GROUND
     verdict_in_full = cv2.resize(verdict, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
     np.copyto(allowed, verdict_in_full, where=allowed == BACKGROUND)
     # White that stands on the grass may be a goal post.
     bright = cv2.morphologyEx(image.min(2), cv2.MORPH_TOPHAT, np.ones((1, width // 100), np.uint8)) > 50
-    far_edge = ~_morph(np.roll(verdict_in_full == GROUND, height // 12, 0), cv2.MORPH_CLOSE, 31)
+    far_edge = ~morph(np.roll(verdict_in_full == GROUND, height // 12, 0), cv2.MORPH_CLOSE, 31)
     allowed[bright & far_edge & (allowed == GROUND)] = GROUND | GOAL_BAR
 
 
@@ -68,25 +76,25 @@ def doubt_loose_brushwork(image: np.ndarray, allowed: np.ndarray, ball_is_labell
     grass = cv2.blur(image * field[..., None].astype(np.float32), (61, 61)) / np.maximum(weight, 1e-3)
     unlike_grass = np.abs(image - grass).max(2) > 28
     # Painted lines are thin, and bodies are not.
-    _, stats = blobs(_morph(unlike_grass & field, cv2.MORPH_OPEN, 5, 7))
+    _, stats = blobs(morph(unlike_grass & field, cv2.MORPH_OPEN, 5, 7))
     for box in stats[stats[:, 3] - stats[:, 1] < height / 3]:
-        area = allowed[window(box, margin=min(12, 0.6 * (box[3] - box[1])))]
+        area = allowed[around(box, min(12, 0.6 * (box[3] - box[1])))]
         area[area == GROUND] = GROUND | PERSON
     if not ball_is_labelled:
         numbers, stats = blobs(unlike_grass & field)
         small = 1 + np.flatnonzero((stats[:, 2:4] - stats[:, :2]).max(1) < width / 30)
-        allowed[_morph(np.isin(numbers, small), cv2.MORPH_DILATE, 5)] |= BALL
+        allowed[morph(np.isin(numbers, small), cv2.MORPH_DILATE, 5)] |= BALL
     person = surely(allowed, PERSON)
-    spill = person & ~_morph(unlike_grass, cv2.MORPH_CLOSE, 3) & (weight[..., 0] > 0.3)
-    allowed[spill | (_morph(person, cv2.MORPH_DILATE, 7) & field & unlike_grass)] |= GROUND | PERSON
+    spill = person & ~morph(unlike_grass, cv2.MORPH_CLOSE, 3) & (weight[..., 0] > 0.3)
+    allowed[spill | (morph(person, cv2.MORPH_DILATE, 7) & field & unlike_grass)] |= GROUND | PERSON
 
 
 def separate_frame_from_net(image: np.ndarray, allowed: np.ndarray) -> None:
     """Where "goal" includes the net, keep only its long, solid, white strokes as the frame."""
     numbers, stats = blobs(allowed == GOAL_BAR)
     for number, box in enumerate(stats, 1):
-        area = window(box, margin=4)
-        goal = _morph(numbers[area] == number, cv2.MORPH_DILATE, 5) & surely(allowed[area], BACKGROUND)
+        area = around(box, 4)
+        goal = morph(numbers[area] == number, cv2.MORPH_DILATE, 5) & surely(allowed[area], BACKGROUND)
         whiteness = cv2.blur(image[area].min(2), (2, 2))
         brightest = np.percentile(whiteness[goal], 98)
         white = (goal & (whiteness > 0.7 * brightest)).astype(np.uint8)
@@ -97,26 +105,48 @@ def separate_frame_from_net(image: np.ndarray, allowed: np.ndarray) -> None:
             start, end = np.round(length // 2 + np.array([reach, -reach])).astype(int).tolist()
             stroke = cv2.line(np.zeros((length, length), np.uint8), start, end, 1)
             strokes |= cv2.morphologyEx(white, cv2.MORPH_OPEN, stroke)
-        frame = _morph(strokes, cv2.MORPH_OPEN, 1 + length // 25)
+        frame = morph(strokes, cv2.MORPH_OPEN, 1 + length // 25)
         allowed[area][goal] = BACKGROUND
-        behind = goal & ~_morph(strokes, cv2.MORPH_DILATE, 5) & (whiteness < 0.55 * brightest)
+        behind = goal & ~morph(strokes, cv2.MORPH_DILATE, 5) & (whiteness < 0.55 * brightest)
         allowed[area][behind] = BACKGROUND ^ GOAL_BAR
         if brightest > 130 and frame.sum() < 0.3 * goal.sum():
             allowed[area][frame] = GOAL_BAR
 
 
-def lone_people(allowed: np.ndarray, tight: bool) -> np.ndarray:
-    """Rows of `Sample.people` for the blobs shaped like one upright person. Huddles get no box."""
-    person = surely(allowed, PERSON)
-    numbers, stats = blobs(_morph(person, cv2.MORPH_CLOSE, 3, 5))
-    rows = []
-    for number, box in enumerate(stats, 1):
-        width, height = box[2:4] - box[:2]
-        area = window(box)
-        roles = np.unique(allowed[area][(numbers[area] == number) & person[area]])
-        upright = 1.35 * width < height < 5 * width and box[4] > 0.25 * width * height
-        around = allowed[window(box, margin=0.15 * height)]
-        alone = maybe(around, PERSON).sum() < (1.25 if tight else 2.0) * box[4]
-        if upright and alone and height > len(allowed) / 36 and len(roles) == 1:
-            rows.append([*box[:4], roles[0], tight])
-    return np.array(rows, np.float32).reshape(-1, 6)
+def add_lone_people(sample: Sample, bodies: np.ndarray, is_tight: bool) -> None:
+    """Each blob of the mask `bodies` that is shaped like one upright person becomes one. Huddles stay unknown."""
+    numbers, stats = blobs(morph(bodies, cv2.MORPH_CLOSE, 3, 5))
+    for number, (*corners, pixels) in enumerate(stats, 1):
+        box = np.array(corners)
+        width, height = box[2:] - box[:2]
+        area = area_of(box)
+        body = (numbers[area] == number) & bodies[area]
+        roles = np.unique(sample.allowed[area][body])
+        is_upright = 1.35 * width < height < 5 * width and pixels > 0.25 * width * height
+        nearby = maybe(sample.allowed[around(box, 0.15 * height)], PERSON).sum()
+        is_alone = nearby < (1.25 if is_tight else 2.0) * pixels
+        if is_upright and is_alone and height > len(bodies) / 36 and len(roles) == 1:
+            sample.owners[area][body] = sample.add_person(box, roles[0], is_tight)
+
+
+def mark_goal(sample: Sample, corners: np.ndarray) -> None:
+    """From its foot, top, top and foot. Each bar is moved onto the white ridge nearest to it."""
+    whiteness = cv2.GaussianBlur(sample.image.min(2).astype(np.float32), (0, 0), 0.7)
+    post_height = np.linalg.norm(corners[[0, 3]] - corners[[1, 2]], axis=1).mean()
+    width = max(2.0, post_height * BAR_WIDTH_M / GOAL_HEIGHT_M)
+    rows, columns = np.indices(whiteness.shape, np.float32)
+    distances = np.full(whiteness.shape, np.inf, np.float32)
+    for ends in np.stack([corners[:-1], corners[1:]], 1) - 0.5:
+        along = ends[1] - ends[0]
+        normal = np.array([along[1], -along[0]]) / max(np.linalg.norm(along), 1)
+        moves = np.linspace(-2.5, 2.5, 11)
+        tried = np.array([ends + np.outer(pair, normal) for pair in itertools.product(moves, moves)])
+        points = np.linspace(tried[:, 0], tried[:, 1], 40, dtype=np.float32)
+        start, end = tried[cv2.remap(whiteness, points, None, cv2.INTER_LINEAR).mean(0).argmax()]
+        x, y, (across, down) = columns - start[0], rows - start[1], end - start
+        share = ((x * across + y * down) / max(across**2 + down**2, 1)).clip(0, 1)
+        distances = np.minimum(distances, np.hypot(x - share * across, y - share * down))
+    on_bar = distances < width / 2 + 0.2
+    sample.allowed[distances < width / 2 + 1.2] = ANYTHING
+    # Where the bar is not white, somebody stands in front of it.
+    sample.allowed[on_bar & (whiteness > 0.6 * np.median(whiteness[on_bar]))] = GOAL_BAR

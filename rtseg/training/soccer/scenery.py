@@ -1,4 +1,4 @@
-"""Draws scenery that the sets have too little of: goal frames, sky and lettering."""
+"""Draws scenery that the sets have too little of: goals, boards, sky, lettering, poles and other floors."""
 
 import string
 
@@ -6,15 +6,42 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from rtseg.training.soccer.paste import blend, somewhere_on_grass
-from rtseg.training.soccer.sample import AUDIENCE, BACKGROUND, GOAL_BAR, GROUND, Sample, maybe, surely
+from rtseg.core.jit import kernel
+from rtseg.training.soccer.kits import random_colour
+from rtseg.training.soccer.paste import somewhere_on_grass
+from rtseg.training.soccer.sample import (
+    ADVERTISEMENT,
+    ANYTHING,
+    AUDIENCE,
+    BACKGROUND,
+    GOAL_BAR,
+    GROUND,
+    Sample,
+    maybe,
+)
 
+FLOORS = np.array(
+    [[40, 90, 190], [70, 140, 200], [200, 150, 90], [190, 90, 50], [130, 130, 130], [160, 150, 90], [40, 110, 100]]
+)
 _FRACTION_BITS = 4
 
 
-def _lay_behind_people(crop: Sample, coverage: np.ndarray, colour: np.ndarray, classes: int) -> None:
-    alpha = (coverage * surely(crop.allowed, BACKGROUND) / np.float32(255))[..., None]
-    blend(crop, np.dstack([alpha * colour.astype(np.float32), alpha]), 0, 0, classes)
+@kernel
+def _paint(
+    image: np.ndarray, allowed: np.ndarray, coverage: np.ndarray, colour: np.ndarray, over: int, classes: int
+) -> None:
+    for y in range(len(coverage)):
+        for x in range(coverage.shape[1]):
+            if coverage[y, x] and allowed[y, x] & (ANYTHING ^ over) == 0:
+                for channel in range(3):
+                    image[y, x, channel] += coverage[y, x] / 255 * (colour[channel] - image[y, x, channel])
+                if classes and coverage[y, x] > 110:
+                    allowed[y, x] = classes
+
+
+def paint(crop: Sample, coverage: np.ndarray, colour: np.ndarray, over: int = BACKGROUND, classes: int = 0) -> None:
+    """Only on pixels that are surely among the classes `over`. With `classes` 0 their labels stay."""
+    _paint(crop.image, crop.allowed, coverage.astype(np.uint8), np.clip(colour, 0, 255).astype(float), over, classes)
 
 
 def _lines(shape: tuple[int, ...], lines: list[np.ndarray], width: float) -> np.ndarray:
@@ -25,15 +52,19 @@ def _lines(shape: tuple[int, ...], lines: list[np.ndarray], width: float) -> np.
     return cv2.resize(coverage, shape[::-1])
 
 
+def _white(rng: Generator) -> np.ndarray:
+    return rng.uniform(170, 255) * rng.uniform(0.93, 1, 3)
+
+
 def draw_goal(crop: Sample, person_height: float, rng: Generator) -> None:
-    """Seen from any side, against the far edge of the grass. Only the frame is labelled, not the net."""
+    """Seen from any side, against the far edge of the grass. Only the frame is labelled, not the net or its poles."""
     feet = [foot for _ in range(6) if (foot := somewhere_on_grass(crop, rng)) is not None]
     if not feet:
         return
     height, turn = 1.35 * person_height * rng.uniform(0.85, 1.15), rng.uniform(0.15, 1.45)
     side = rng.choice([-1, 1])
-    along = 3 * height * np.array([side * np.cos(turn), np.sin(turn) * rng.uniform(0.12, 0.35)])
-    back, up = 0.7 * height * np.array([side * np.sin(turn), -0.2 * np.cos(turn)]), np.array([0, -height])
+    along = 3 * height * np.array([side * np.cos(turn), np.sin(turn) * rng.uniform(0.12, 0.4)])
+    back, up = 0.8 * height * np.array([side * np.sin(turn), -0.2 * np.cos(turn)]), np.array([0, -height])
     far = min(feet, key=lambda foot: foot[1])
     frame = np.array([far, far + up, far + along + up * 1.05, far + along])
     net = [
@@ -41,29 +72,86 @@ def draw_goal(crop: Sample, person_height: float, rng: Generator) -> None:
         for share in np.linspace(0, 1, 36)
     ]
     net += [frame[[0, 0, 3, 3]] + [0 * back, back, back, 0 * back] + share * up for share in np.linspace(0, 1, 12)]
-    white = rng.uniform(185, 255) * rng.uniform(0.93, 1, 3)
-    _lay_behind_people(crop, _lines(crop.allowed.shape, net, height / 120) * rng.uniform(0.15, 0.6), white, 0)
-    posts = cv2.GaussianBlur(_lines(crop.allowed.shape, [frame], max(1.5, height / 22)), (0, 0), 0.6)
-    _lay_behind_people(crop, posts, white, GOAL_BAR)
+    white, shape = _white(rng), crop.allowed.shape
+    goal_line = np.array([far - 3 * along, far + 4 * along])
+    paint(crop, _lines(shape, [goal_line], height / 40) * rng.uniform(0.4, 0.9), white, GROUND)
+    paint(crop, _lines(shape, net, height / 120) * rng.uniform(0.15, 0.6), white)
+    seams = [frame + back, *(np.array([corner, corner + back]) for corner in frame)]
+    paint(crop, _lines(shape, seams, height / 70) * rng.uniform(0, 0.6), white)
+    bars = cv2.GaussianBlur(_lines(shape, [frame], max(1.8, height / 20)), (0, 0), 0.6)
+    paint(crop, bars, white, classes=GOAL_BAR)
+
+
+def draw_railing(crop: Sample, person_height: float, rng: Generator) -> None:
+    """Fences, stairs and floodlights have white bars too, but not on the grass."""
+    start, slope = rng.uniform(0, crop.image.shape[1::-1]), rng.normal(0, 0.15)
+    step = person_height * rng.uniform(0.3, 2) * np.array([1, slope])
+    up = np.array([0, -person_height * rng.uniform(0.4, 3)])
+    feet = start + np.outer(np.arange(-rng.integers(8), rng.integers(1, 8)), step)
+    bars = [np.array([foot, foot + up]) for foot in feet] + [
+        feet[[0, -1]] + up * s for s in rng.random(rng.integers(3))
+    ]
+    coverage = _lines(crop.allowed.shape, bars, person_height * rng.uniform(0.02, 0.07))
+    paint(crop, coverage * rng.uniform(0.5, 1), _white(rng), AUDIENCE | ADVERTISEMENT)
 
 
 def draw_sky(crop: Sample, rng: Generator) -> None:
-    """Amateur pitches have pale sky where a stadium has stands. It is not a goal, however white."""
+    """Amateur pitches have pale or black sky where a stadium has stands. It is not a goal, however white."""
     skyline = cv2.resize(rng.uniform(0, len(crop.image), (1, rng.integers(2, 40))), (crop.image.shape[1], 1))
-    sky = (np.arange(len(crop.image))[:, None] < skyline) & maybe(crop.allowed, AUDIENCE) & ~maybe(crop.allowed, GROUND)
+    sky = (np.arange(len(crop.image))[:, None] < skyline) & maybe(crop.allowed, AUDIENCE)
     colour = rng.uniform(200, 255) - np.array([90, 40, 0]) * rng.random() ** 2
-    _lay_behind_people(crop, cv2.blur(sky * np.uint8(255), (3, 3)), colour, AUDIENCE)
+    if rng.random() < 0.3:  # night, or trees
+        colour = rng.uniform(0, 40) * np.array([1, rng.uniform(1, 2.2), 1])
+    paint(crop, cv2.blur(sky * np.uint8(255), (3, 3)), colour, AUDIENCE | ADVERTISEMENT, AUDIENCE)
+
+
+def _text(shape: tuple[int, ...], corners: list[list[int]], size: int, length: int, rng: Generator) -> np.ndarray:
+    coverage, face = np.zeros(shape, np.uint8), cv2.FontFace("sans" if rng.random() < 0.8 else "italic")
+    letters = string.ascii_uppercase + " " * 3 if rng.random() < 0.6 else string.ascii_letters + "oO0i.: 1234567"
+    text, weight = "".join(rng.choice(list(letters), length)), int(rng.integers(400, 900))
+    for corner in corners:
+        cv2.putText(coverage, text, corner, (255,), face, size, weight)
+    return coverage
 
 
 def draw_lettering(crop: Sample, rng: Generator) -> None:
     """Dots and round letters pass for the ball, and tall ones for people."""
-    coverage = np.zeros(crop.allowed.shape, np.uint8)
-    text = "".join(rng.choice(list(string.ascii_letters + string.digits + "oO0i.: "), rng.integers(2, 12)))
-    corner = rng.uniform(0, coverage.shape[::-1]).astype(int).tolist()
-    cv2.putText(
-        coverage, text, corner, (255,), cv2.FontFace("sans"), int(rng.uniform(3, 7) ** 2), int(rng.integers(400, 900))
-    )
-    if rng.random() < 0.3:
-        coverage = np.rot90(coverage[: min(coverage.shape), : min(coverage.shape)])
-        coverage = np.pad(coverage, [(0, side - len(coverage)) for side in crop.allowed.shape])
-    _lay_behind_people(crop, coverage, np.full(3, 245) if rng.random() < 0.7 else rng.uniform(0, 255, 3), 0)
+    corner = rng.uniform(0, crop.allowed.shape[::-1]).astype(int).tolist()
+    coverage = _text(crop.allowed.shape, [corner], int(rng.uniform(3, 7) ** 2), int(rng.integers(2, 12)), rng)
+    paint(crop, coverage, np.full(3, 245) if rng.random() < 0.7 else rng.uniform(0, 255, 3))
+
+
+def repaint_boards(crop: Sample, person_height: float, rng: Generator) -> None:
+    """Any colour, green and white among them, with large letters."""
+    boards = (crop.allowed == ADVERTISEMENT).view(np.uint8)
+    left, top, width, height = cv2.boundingRect(boards)
+    if width * height < 64:
+        return
+    colour, size = random_colour(rng), int(np.clip(person_height * rng.uniform(0.3, 0.6), 6, 150))
+    paint(crop, cv2.blur(boards * np.uint8(255), (2, 2)), colour, ADVERTISEMENT)
+    corners = [[left - int(rng.integers(4 * size)), row] for row in range(top + size, top + height + size, size + 2)]
+    letters = _text(boards.shape, corners, size, min(120, 8 + 2 * width // size), rng)
+    ink = np.full(3, 245) if colour.min() < 200 and rng.random() < 0.75 else random_colour(rng)
+    paint(crop, cv2.blur(letters, (2, 2)), ink, ADVERTISEMENT)
+
+
+@kernel
+def _replace_green(image: np.ndarray, grass: np.ndarray, floor: np.ndarray) -> None:
+    greenness = max(2 * grass[1] - grass[0] - grass[2], 10.0) / (grass.sum() + 20)
+    for y, x in np.ndindex(image.shape[:2]):
+        red, green, blue = float(image[y, x, 0]), float(image[y, x, 1]), float(image[y, x, 2])
+        total = red + green + blue + 20
+        share = min(max((2 * green - red - blue) / total / greenness, 0.0), 1.0) * total / (grass.sum() + 20)
+        for channel in range(3):
+            image[y, x, channel] = min(max(image[y, x, channel] + share * (floor[channel] - grass[channel]), 0), 255)
+
+
+def change_floor(crop: Sample, rng: Generator) -> None:
+    """Grass becomes a hall's floor, or is dry or dim. It goes by colour, so that no green rim is left on people."""
+    grass = crop.image[::4, ::4][crop.allowed[::4, ::4] == GROUND]
+    if len(grass) > 100:
+        usual = grass.mean(0)
+        floor = FLOORS[rng.integers(len(FLOORS))] * rng.uniform(0.7, 1.15) + rng.normal(0, 12, 3)
+        if rng.random() < 0.35:
+            floor = (usual + rng.uniform(0.3, 0.8) * (usual.mean() - usual)) * rng.uniform(0.35, 1)
+        _replace_green(crop.image, usual, floor)

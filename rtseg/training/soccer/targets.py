@@ -3,108 +3,129 @@
 import cv2
 import numpy as np
 
-from rtseg.core.classes import FIRST_ROLE_CHANNEL
-from rtseg.network import heads
-from rtseg.training.soccer.repair import blobs
-from rtseg.training.soccer.sample import BALL, PERSON, ROLE_SET, TIGHT, Sample, maybe, surely, window
+from rtseg.core.jit import kernel
+from rtseg.network.heads import FINE_STRIDE, STRIDE
+from rtseg.training.soccer.sample import ANYTHING, BALL, MAX_PEOPLE, PERSON, Sample, around
 
-# People up to the first height go to the finest scale, and those above the second to the coarsest.
-SCALE_HEIGHTS = (64, 160)
-IGNORED_OVERLAP = 0.5
-# Columns of the box targets, after the box.
-STATE, BOX_WEIGHT, ROLES = 4, 5, 6
-NEGATIVE, IGNORED, POSITIVE = 0, -1, 1
-
-
-def _shape_iou(sizes: np.ndarray, priors: np.ndarray) -> np.ndarray:
-    shared = np.minimum(sizes[:, None], priors).prod(-1)
-    return shared / (sizes.prod(-1)[:, None] + priors.prod(-1) - shared)
+UNKNOWN = 255  # in place of a count of pixels
+CENTRE_DEVIATION = 0.33  # of the box's width and height
+LOOSE_BOX_WEIGHT = 0.1
+CROWDED_WEIGHT = 2.5  # where boxes overlap, the cells decide whose each pixel is
+# Columns of the table of people, after the box.
+ROLES, BOX_TRUST = 4, 5
 
 
-def fit_priors(sizes: np.ndarray) -> np.ndarray:
-    """k-means with distance 1 - IoU over (n, 2) box sizes, within each scale's band of heights."""
-    bands = np.searchsorted(SCALE_HEIGHTS, sizes[:, 1])
-    fitted = []
-    for band, stride in enumerate(heads.BOX_STRIDES):
-        # The extra box gives a sane prior to a band that the data leaves empty.
-        members = np.vstack([sizes[bands == band], [2 * stride, 6 * stride]])
-        priors = np.quantile(members, np.linspace(0.25, 0.75, heads.PRIORS_PER_SCALE), axis=0)
-        for _ in range(20):
-            nearest = _shape_iou(members, priors).argmax(1)
-            for index in np.unique(nearest):
-                priors[index] = members[nearest == index].mean(0)
-        fitted.append(priors)
-    return np.array(fitted, np.float32)
+@kernel
+def _fine_labels(allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each 2x2 pixels: the classes allowed at one of them, and how many are a person and the ball."""
+    rows, columns = len(allowed) // FINE_STRIDE, allowed.shape[1] // FINE_STRIDE
+    classes, counts = np.empty((rows, columns), np.int16), np.zeros((rows, columns, 2), np.uint8)
+    for row in range(rows):
+        for column in range(columns):
+            y, x = 2 * row, 2 * column
+            # Each of the four takes its turn, or every edge would be learned half a pixel off.
+            classes[row, column] = allowed[y + column % 2, x + row % 2]
+            four = allowed[y, x], allowed[y, x + 1], allowed[y + 1, x], allowed[y + 1, x + 1]
+            if (four[0] | four[1] | four[2] | four[3]) & (PERSON | BALL):
+                for channel, wanted in enumerate((PERSON, BALL)):
+                    sure = doubtful = 0
+                    for pixel in four:
+                        if pixel & (ANYTHING ^ wanted) == 0:
+                            sure += 1
+                        elif pixel & wanted:
+                            doubtful += 1
+                    counts[row, column, channel] = UNKNOWN if doubtful > 1 else sure
+    return classes, counts
 
 
-def _pool(mask: np.ndarray, stride: int) -> np.ndarray:
-    return cv2.resize(mask.astype(np.float32), None, fx=1 / stride, fy=1 / stride, interpolation=cv2.INTER_AREA)
+@kernel
+def _cell_owners(allowed: np.ndarray, owners: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each cell: who has most of it, his share of it, and whether somebody unknown may be in it."""
+    shape = len(owners) // STRIDE, owners.shape[1] // STRIDE
+    winners, shares, is_doubtful = np.zeros(shape, np.uint8), np.zeros(shape, np.float32), np.zeros(shape, np.bool_)
+    counts = np.zeros(MAX_PEOPLE + 1, np.int32)
+    for row, column in np.ndindex(shape):
+        top, left, best, unknown = row * STRIDE, column * STRIDE, 0, 0
+        for y in range(top, top + STRIDE):
+            for x in range(left, left + STRIDE):
+                if owners[y, x]:
+                    counts[owners[y, x]] += 1
+                    if counts[owners[y, x]] > counts[best]:
+                        best = owners[y, x]
+                elif allowed[y, x] & PERSON:
+                    unknown += 1
+        winners[row, column], shares[row, column] = best, counts[best] / STRIDE**2
+        is_doubtful[row, column] = unknown > STRIDE and not best
+        if best:
+            counts[:] = 0
+    return winners, shares, is_doubtful
 
 
-def _box_targets(crop: Sample, priors: np.ndarray) -> np.ndarray:
-    """(cells x priors over all scales, 7)."""
-    unboxed = maybe(crop.allowed, PERSON)
-    for person in crop.people:
-        unboxed[window(person, margin=2 + 0.05 * (person[3] - person[1]))] = False
-    grids = []
-    numbers, stats = blobs(surely(crop.allowed, PERSON)[::2, ::2])
-    body_heights = np.r_[0, 2 * (stats[:, 3] - stats[:, 1])][numbers]
-    for stride, tallest in zip(heads.BOX_STRIDES, (*SCALE_HEIGHTS, np.inf), strict=True):
-        # Whoever has no box may be predicted or not, but a limb of theirs is never a small person.
-        doubtful = _pool(unboxed[::2, ::2] & (body_heights < 2 * tallest), stride // 2) > 0.1
-        grid = np.zeros((*doubtful.shape, heads.PRIORS_PER_SCALE, 7), np.float32)
-        grid[..., 2:4] = 1
-        grid[doubtful, :, STATE] = IGNORED
-        grids.append(grid)
-    overlaps = _shape_iou(crop.people[:, 2:4] - crop.people[:, :2], priors.reshape(-1, 2))
-    claims = []
-    for person, overlap in zip(crop.people, overlaps, strict=True):
-        for prior in np.flatnonzero((overlap > IGNORED_OVERLAP) | (overlap == overlap.max())):
-            scale, slot = divmod(prior, heads.PRIORS_PER_SCALE)
-            centre = (person[:2] + person[2:4]) / 2 / heads.BOX_STRIDES[scale]
-            cell = centre.astype(int)
-            step = np.where(centre - cell < 0.5, -1, 1)
-            state = POSITIVE if overlap[prior] == overlap.max() else IGNORED
-            # The two nearest neighbours of the centre's cell share its job: three times the lessons.
-            for x, y in (cell, cell + step * (1, 0), cell + step * (0, 1)):
-                if 0 <= y < grids[scale].shape[0] and 0 <= x < grids[scale].shape[1]:
-                    nearness = -np.hypot(*(centre - (x + 0.5, y + 0.5)))
-                    claims.append(((state, nearness), grids[scale][y, x, slot], person))
-    for (state, _), target, person in sorted(claims, key=lambda claim: claim[0]):
-        weight = (1.0 if person[TIGHT] else 0.3) * (1.0 if state == POSITIVE else 0.5)
-        target[:] = *person[:4], state, weight, int(person[ROLE_SET]) >> FIRST_ROLE_CHANNEL
-    return np.concatenate([grid.reshape(-1, 7) for grid in grids])
+@kernel
+def _cell_weights(winners: np.ndarray, shares: np.ndarray, is_doubtful: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """(rows, columns, 3): how central each cell is to its owner, and its weights for the score and for the box.
+
+    A near person counts for more than a far one, but for far less than his many cells would make him.
+    """
+    found = np.zeros((*winners.shape, 3), np.float32)
+    totals, centres = np.full(len(boxes) + 1, 1e-6), np.zeros((len(boxes) + 1, 2))
+    for y, x in np.ndindex(winners.shape):
+        number, share = winners[y, x], shares[y, x]
+        totals[number] += share
+        centres[number, 0] += share * x
+        centres[number, 1] += share * y
+    peaks = np.full(len(boxes) + 1, 1e-6)
+    for y, x in np.ndindex(winners.shape):
+        number = winners[y, x]
+        if not number:
+            found[y, x, 1] = not is_doubtful[y, x]
+            continue
+        x0, y0, x1, y1 = boxes[number - 1] / STRIDE
+        across = (x - centres[number, 0] / totals[number]) / (CENTRE_DEVIATION * (x1 - x0) + 0.3)
+        down = (y - centres[number, 1] / totals[number]) / (CENTRE_DEVIATION * (y1 - y0) + 0.3)
+        found[y, x, 0] = np.exp(-0.5 * (across**2 + down**2)) * min(1.5 * shares[y, x], 1)
+        peaks[number] = max(peaks[number], found[y, x, 0])
+        found[y, x, 1] = min(1, (16 / totals[number]) ** 0.6)
+        boxes_here = 0
+        for box in boxes:
+            boxes_here += box[0] < (x + 0.5) * STRIDE < box[2] and box[1] < (y + 0.5) * STRIDE < box[3]
+        weight = (0.15 + shares[y, x]) * (0.5 + found[y, x, 0]) / max(totals[number], 6) ** 0.8
+        found[y, x, 2] = weight * (CROWDED_WEIGHT if boxes_here > 1 else 1)
+    for y, x in np.ndindex(winners.shape):
+        found[y, x, 0] /= peaks[winners[y, x]]
+    return found
 
 
-def _ball_centres(crop: Sample) -> tuple[np.ndarray, np.ndarray]:
-    """A Gaussian that is 1 in each ball's cell, and the cells that are judged."""
-    unplaced = maybe(crop.allowed, BALL)
-    heat = np.zeros([side // heads.STRIDE for side in unplaced.shape], np.float32)
-    rows, columns = np.ogrid[: heat.shape[0], : heat.shape[1]]
+def _ball_centres(crop: Sample, ball_counts: np.ndarray) -> np.ndarray:
+    """A Gaussian that is 1 in each ball's cell, and -1 where there may be a ball whose centre is not known."""
+    unplaced = (ball_counts > 0).view(np.uint8)
     for ball in crop.balls:
-        unplaced[window(ball, margin=2)] = False
-        x, y = (ball[:2] + ball[2:]) / 2 / heads.STRIDE - 0.5
-        sigma = max(0.8, (ball[2:] - ball[:2]).mean() / heads.STRIDE / 4)
-        bump = np.exp(-((columns - x) ** 2 + (rows - y) ** 2) / (2 * sigma**2))
-        heat = np.maximum(heat, bump / bump.max())
-    return heat, (_pool(unplaced, heads.STRIDE) == 0) | (heat == 1)
+        unplaced[around(ball / FINE_STRIDE, 2)] = 0
+    heat = -cv2.resize(unplaced.astype(np.float32), None, fx=0.5, fy=0.5).clip(0, 0.25) * 4
+    for ball in crop.balls / STRIDE:
+        x, y = (ball[:2] + ball[2:]) / 2 - 0.5
+        sigma = max(0.8, (ball[2:] - ball[:2]).mean() / 4)
+        rows, columns = area = around(ball, 3)
+        down, across = np.arange(len(heat))[rows, None] - y, np.arange(heat.shape[1])[columns] - x
+        if (bump := np.exp(-(across**2 + down**2) / (2 * sigma**2))).size:
+            heat[area] = np.maximum(heat[area], bump / bump.max())
+    return heat
 
 
-def _fine_cells(mask: np.ndarray) -> np.ndarray:
-    """The share of each stride-2 pixel, as the 2x2 channels of its cell."""
-    half = _pool(mask, 2)
-    return np.stack([half[0::2, 0::2], half[0::2, 1::2], half[1::2, 0::2], half[1::2, 1::2]], -1)
-
-
-def make_targets(crop: Sample, priors: np.ndarray) -> dict[str, np.ndarray]:
-    sure = [surely(crop.allowed, classes) for classes in (PERSON, BALL)]
-    known = [mask | ~maybe(crop.allowed, classes) for mask, classes in zip(sure, (PERSON, BALL), strict=True)]
-    heat, heat_known = _ball_centres(crop)
-    middle = slice(heads.STRIDE // 2, None, heads.STRIDE)
+def make_targets(crop: Sample) -> dict[str, np.ndarray]:
+    classes, counts = _fine_labels(crop.allowed)
+    winners, shares, is_doubtful = _cell_owners(crop.allowed, crop.owners)
+    boxes = np.ascontiguousarray(crop.people["box"])
+    table = np.zeros((MAX_PEOPLE + 1, 6), np.float32)
+    table[:, 2:4] = 1
+    trust = np.where(crop.people["is_tight"], 1, LOOSE_BOX_WEIGHT)
+    table[1 : len(boxes) + 1] = np.c_[boxes, crop.people["roles"], trust]
     return {
         "frames": crop.image,
-        "allowed": np.unpackbits(crop.allowed[middle, middle, None], -1, bitorder="little").astype(np.float32),
-        "detail": np.dstack([*map(_fine_cells, sure), heat]).astype(np.float32),
-        "detail_known": np.dstack([*(_fine_cells(mask) == 1 for mask in known), heat_known]).astype(np.float32),
-        "boxes": _box_targets(crop, priors),
+        "allowed": classes,
+        "counts": counts,
+        "ball_heat": _ball_centres(crop, counts[..., 1]),
+        "owners": winners,
+        "cell_weights": _cell_weights(winners, shares, is_doubtful, boxes).astype(np.float16),
+        "people": table,
     }

@@ -1,6 +1,6 @@
 """What the loop needs to train the soccer network."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import torch
@@ -8,54 +8,47 @@ from torch import Tensor, nn
 
 from rtseg.core.classes import NETWORK_CLASSES
 from rtseg.core.errors import UsageError
-from rtseg.network.model import SOCCER
-from rtseg.training.loop import Task
+from rtseg.network.model import INSTANCES
+from rtseg.training.loop import Batch, Record, Task
 from rtseg.training.recipe import Recipe
 from rtseg.training.soccer import losses, targets
-from rtseg.training.soccer.augment import Crops
-from rtseg.training.soccer.sample import Sample
+from rtseg.training.soccer.augment import UNIT_AREA, Crops
+from rtseg.training.soccer.store import Store
+from rtseg.training.soccer.validation import score_set
 
-# (count, width, height). Small crops see more scenes; every fourth batch has room for a close-up.
-BATCH_SHAPES = ((12, 256, 256),) * 3 + ((5, 352, 448),)
+# Width and height, in turn. Small crops see more scenes; a keeper's goal and a close-up need a large one.
+CROP_SIZES = ((320, 256), (320, 256), (512, 384), (320, 256), (512, 384), (832, 480))
 CALIBRATION_SIZE = (512, 384)
 
 
 class SoccerTask(Task):
-    architecture = SOCCER
+    architecture = INSTANCES
     classes: tuple[str, ...] = NETWORK_CLASSES
-    objects: tuple[str, ...] = ()
     loss_names: tuple[str, ...] = losses.LOSS_NAMES
 
-    def __init__(self, recipe: Recipe, sets: Sequence[Sequence[Sample]]) -> None:
+    def __init__(self, recipe: Recipe, sets: Sequence[Store], held_out: Mapping[str, Store]) -> None:
+        """`sets` are in the order of the recipe's."""
         if len(recipe.class_weights) != len(self.classes):
             raise UsageError(f"class_weights needs a number for each of {', '.join(self.classes)}")
-        self._recipe, self._sets, self._crops = recipe, sets, Crops(recipe, sets)
+        self._recipe, self._sets, self._held_out, self._crops = recipe, sets, held_out, Crops(recipe, sets)
 
-    def prepare(self, network: nn.Module, is_new: bool) -> None:
-        self._priors = network.get_buffer("priors")
-        if is_new:
-            rng = np.random.default_rng(self._recipe.seed)
-            people = np.vstack([self._crops.draw(shape[1:], rng).people for shape in BATCH_SHAPES * 150])
-            self._priors.copy_(torch.from_numpy(targets.fit_priors(people[:, 2:4] - people[:, :2])))
-        self._host_priors = self._priors.cpu().numpy()
-        self._weights = torch.tensor(self._recipe.class_weights, device=self._priors.device)
-
-    def batch(self, step: int) -> dict[str, Tensor]:
+    def batch(self, step: int) -> Batch:
         rng = np.random.default_rng((self._recipe.seed, step))
-        count, width, height = BATCH_SHAPES[step % len(BATCH_SHAPES)]
-        crops = [self._crops.draw((width, height), rng) for _ in range(count)]
-        return torch.utils.data.default_collate([targets.make_targets(crop, self._host_priors) for crop in crops])
+        width, height = CROP_SIZES[step % len(CROP_SIZES)]
+        count = max(2, round(self._recipe.batch * UNIT_AREA / (width * height)))
+        crops = [targets.make_targets(self._crops.draw((width, height), rng)) for _ in range(count)]
+        return torch.utils.data.default_collate(crops) | {"class_weights": torch.tensor(self._recipe.class_weights)}
 
-    def losses(self, outputs: tuple[Tensor, ...], batch: dict[str, Tensor]) -> Tensor:
-        return losses.all_losses(outputs, batch, self._priors, self._weights)
+    def losses(self, outputs: tuple[Tensor, ...], batch: Batch) -> Tensor:
+        return losses.all_losses(outputs, batch)
 
-    def validate(self, network: nn.Module) -> dict[str, float]:
-        """Nothing: this network is judged through the whole pipeline, by `rtseg eval`."""
-        return {}
-
-    def least_leads(self, network: nn.Module) -> dict[str, float]:
-        """None: its objects come from heads of their own."""
-        return {}
+    def validate(self, network: nn.Module) -> Record:
+        """These scores choose nothing, so that the held-out pictures stay unseen."""
+        return {
+            f"{folder} {name}": score
+            for folder, samples in self._held_out.items()
+            for name, score in score_set(network, samples, self._recipe.input_size).items()
+        }
 
     def training_images(self) -> Iterator[np.ndarray]:
         return (sample.image for samples in self._sets for sample in samples)
