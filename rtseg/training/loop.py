@@ -171,10 +171,9 @@ def fit(
         scores = [entry.get(task.score_name, 0) for entry in progress["history"]]
         if scores[-1] == max(scores):
             progress["best"] = copy.deepcopy(average.state_dict())
+        states = [network.state_dict(), average.state_dict(), *(each.state_dict() for each in update.optimisers)]
         with replacing(checkpoint) as unfinished:
-            torch.save(
-                (step + 1, [part.state_dict() for part in (network, average, *update.optimisers)], progress), unfinished
-            )
+            torch.save((step + 1, states, progress), unfinished)
         if on_checkpoint:
             on_checkpoint(progress["history"])
         if is_last:

@@ -171,7 +171,7 @@ class Crops:
 
     def _add_people(self, crop: Sample, usual_height: float, rng: Generator) -> None:
         teams, is_redressed = (Kit(rng), Kit(rng)), rng.random() < 0.45
-        for number in np.flatnonzero(crop.people["is_tight"] & is_redressed) + 1:
+        for number in (np.flatnonzero(crop.people["is_tight"] & is_redressed) + 1).tolist():
             if rng.random() < 0.7:
                 teams[rng.integers(2)].dress(crop, number, rng)
         if not len(self.banks.people):

@@ -29,7 +29,7 @@ def _skinness(red: float, green: float, blue: float) -> float:
 
 @kernel
 def _dye(image: np.ndarray, cloth: np.ndarray, colours: np.ndarray, stripes: tuple[float, float]) -> None:
-    """Keeps the shading. The two `colours` alternate, with `stripes` changes a pixel across and down."""
+    """Keeps the shading. The `colours` alternate, with `stripes` changes a pixel across and down."""
     brightness, count = 0.0, 1e-6
     for y, x in np.ndindex(cloth.shape):
         if cloth[y, x]:
@@ -40,7 +40,7 @@ def _dye(image: np.ndarray, cloth: np.ndarray, colours: np.ndarray, stripes: tup
             shading = min(max((max(red, green, blue) + 40) * count / brightness, 0.45), 1.5)
             is_inside = 0 < x < cloth.shape[1] - 1 and cloth[y, x - 1] and cloth[y, x + 1]
             share = (1.0 if is_inside else 0.65) * (1 - _skinness(red, green, blue))
-            colour = colours[int(x * stripes[0] + y * stripes[1]) % 2]
+            colour = colours[int(x * stripes[0] + y * stripes[1]) % len(colours)]
             for channel in range(3):
                 image[y, x, channel] += share * (min(colour[channel] * shading, 255) - image[y, x, channel])
 
@@ -90,15 +90,15 @@ class Kit:
             if body.size and roles != REFEREE:
                 _shift_colours(image, body, self._hue_turn, image[-1, 0].astype(float))
             return
-        garments = [(SHIRT, self._shirt, self._stripe), (SHORTS, *[self._shorts] * 2), (SOCKS, *[self._socks] * 2)]
+        garments = [(SHIRT, [self._shirt, self._stripe]), (SHORTS, [self._shorts]), (SOCKS, [self._socks])]
         if roles == REFEREE:
-            garments = [(SHIRT, *[REFEREE_SHIRTS[rng.integers(len(REFEREE_SHIRTS))]] * 2)]
+            garments = [(SHIRT, [rng.choice(REFEREE_SHIRTS)])]
         elif roles == KEEPER:
-            colour = KEEPER_KITS[rng.integers(len(KEEPER_KITS))] if rng.random() < 0.6 else self._shirt
-            garments = [(band, colour, colour) for band in (SHIRT, SHORTS, SOCKS)]
+            colour = rng.choice(KEEPER_KITS) if rng.random() < 0.6 else self._shirt
+            garments = [(band, [colour]) for band in (SHIRT, SHORTS, SOCKS)]
         if rng.random() < 0.6:  # bright boots are the ball's nearest rivals
-            garments.append(((rng.uniform(0.9, 0.94), 1.0), *[BOOTS[rng.integers(len(BOOTS))]] * 2))
+            garments.append(((rng.uniform(0.9, 0.94), 1.0), [rng.choice(BOOTS)]))
         across, down = self._stripes / height
-        for (top, bottom), *colours in garments:
+        for (top, bottom), colours in garments:
             area = area_of(np.array([box[0], box[1] + top * height, box[2], box[1] + bottom * height]))
             _dye(crop.image[area], crop.owners[area] == number, np.array(colours, float), (across, down))
