@@ -10,7 +10,7 @@ from helpers import decode, read_tracks, sample_pictures, write_video
 
 import rtseg
 
-HEADER = "frame,time_s,shot,track_id,class,x,y,w,h,confidence,state"
+HEADER = "frame,time_s,shot,track_id,class,x,y,w,h,confidence,state,pitch_x,pitch_y,speed_m_s,number,view"
 
 
 def tone_start_s(path, codec):
@@ -46,7 +46,7 @@ def test_all_outputs_agree_with_the_python_api(cli, short_clip):
     expected = [(o.track_id, o.class_name, round(o.x, 1)) for result in results for o in result.objects]
     assert [(int(row["track_id"]), row["class"], float(row["x"])) for row in rows] == expected
     lines = map(json.loads, Path("t.jsonl").read_text().splitlines())
-    assert [{name: str(value) for name, value in line.items()} for line in lines] == rows
+    assert [{name: "" if value is None else str(value) for name, value in line.items()} for line in lines] == rows
     mot = [[int(row["frame"]) + 1, *(float(row[name]) for name in ("track_id", "x", "y", "w", "h"))] for row in rows]
     assert np.loadtxt("t.txt", delimiter=",")[:, :6].tolist() == mot
     report = json.loads(Path("r.json").read_text())

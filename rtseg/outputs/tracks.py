@@ -12,6 +12,12 @@ from rtseg.outputs.lines import STANDARD_OUTPUT, LineFile
 from rtseg.pipeline.result import Result
 
 _Row = dict[str, Any]
+
+
+def _to_centimetres(metres: float | None) -> float | None:
+    return None if metres is None else round(metres, 2)
+
+
 # Programs read these by position too, so a new one goes at the end. None is an empty cell, and null in JSON.
 COLUMNS: dict[str, Callable[[Result, TrackedObject], object]] = {
     "frame": lambda result, _: result.frame,
@@ -25,6 +31,11 @@ COLUMNS: dict[str, Callable[[Result, TrackedObject], object]] = {
     "h": lambda _, found: round(found.h, 1),
     "confidence": lambda _, found: round(found.confidence, 3),
     "state": lambda _, found: found.state,
+    "pitch_x": lambda _, found: _to_centimetres(found.pitch_x),
+    "pitch_y": lambda _, found: _to_centimetres(found.pitch_y),
+    "speed_m_s": lambda _, found: _to_centimetres(found.speed_m_s),
+    "number": lambda _, found: found.number,
+    "view": lambda result, _: result.view,
 }
 _FORMULA_STARTS = tuple("=+-@\t\r")
 
