@@ -40,6 +40,12 @@ def test_another_video_than_the_labelled_one_is_refused(cli, size, frames, cause
     assert (status, cause in err, Path("r.json").exists()) == (2, True, False), err
 
 
+def test_labels_with_no_frame_are_refused(cli, short_clip):
+    shutil.copy(short_clip, "a.mp4")
+    save("a.json", "[]")
+    assert cli("eval", "a.mp4")[::2] == (2, "rtseg: a.json: labels no frame\n")
+
+
 def test_masks_that_end_early_are_refused(cli, short_clip):
     shutil.copy(short_clip, "a.mp4")
     save("a.json", json.dumps(TRUTH[:3]))
@@ -50,7 +56,7 @@ def test_masks_that_end_early_are_refused(cli, short_clip):
 @pytest.mark.parametrize(
     ("entries", "cause"),
     [
-        ([], "must be a list"),
+        ({}, "must be a list"),
         ([TRUTH[0], TRUTH[0]], "entry 2: frame 0 is listed twice"),
         ([{"frame": 0}], "entry 1: it has no 'people'"),
         ([{"frame": 0, "people": [{"class": "coach", "box": [0, 0, 9, 9]}]}], "'coach' is none of"),

@@ -77,7 +77,7 @@ def _row(person: dict[str, Any]) -> list[float]:
 
 def read_json_clip(video: Path) -> LabelledClip:
     path, frames, pitches = video.with_suffix(".json"), {}, {}
-    if not isinstance(entries := read_json(path), list) or not entries:
+    if not isinstance(entries := read_json(path), list):
         raise UsageError(f"{path}: must be a list with an entry for each labelled frame")
     for place, entry in enumerate(entries, 1):
         try:

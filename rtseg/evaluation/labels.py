@@ -35,6 +35,8 @@ def _mismatch(clip: LabelledClip, source: Source, cause: str) -> UsageError:
 
 
 def check_size(clip: LabelledClip, source: Source) -> None:
+    if not clip.frames:
+        raise UsageError(f"{clip.labels_file}: labels no frame")
     if clip.size and clip.size != source.size:
         raise _mismatch(clip, source, f"seqinfo.ini says {clip.size[0]}x{clip.size[1]}")
     boxes = np.vstack([frame.boxes for frame in clip.frames.values()])
