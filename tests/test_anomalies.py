@@ -96,6 +96,7 @@ def test_an_object_is_tracked_and_reported_and_a_graphic_is_not(cli, intruded):
     assert np.abs(flagged - place).max() < 50
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("precision", offer("openvino").precisions)
 def test_nothing_changes_outside_flagged_regions(intruded, precision):
     path, place = intruded
@@ -116,12 +117,14 @@ def test_an_object_is_taken_for_the_unknown_one_by_the_scores_under_its_own_box(
     assert not is_mistaken(ball, bag, np.roll(scores, 4, axis=1), spaces)
 
 
+@pytest.mark.slow
 def test_lines_and_a_cut_raise_no_alarm():
     assert not [
         o for r in rtseg.segment(SAMPLE, anomalies=True, masks=False) for o in r.objects if o.label == Label.UNKNOWN
     ]
 
 
+@pytest.mark.slow
 def test_a_low_sensitivity_flags_less_and_the_heat_map_shows_the_object(cli, intruded):
     path, _ = intruded
     for name, option in (("heat.mp4", "--heatmap"), ("quiet.mp4", "--anomalies --sensitivity 0.1")):

@@ -7,6 +7,7 @@ import pytest
 from rtseg.backends.choice import choices, offer
 
 
+@pytest.mark.slow
 def test_bench_compares_every_precision_and_writes_its_files(cli, short_clip):
     status, out, _ = cli("bench", short_clip, "--min-fps", "0.1", "--report", "b.json", "--plot", "b.png")
     report = json.loads(Path("b.json").read_text())
@@ -28,6 +29,7 @@ def test_bench_compares_every_precision_and_writes_its_files(cli, short_clip):
     assert cv2.imread("b.png").std() > 20
 
 
+@pytest.mark.slow
 def test_missing_the_required_rate_is_exit_1(cli, short_clip):
     status, out, _ = cli("bench", short_clip, "--precision", "int8", "--duration", "0.04", "--min-fps", "1e6")
     assert status == 1

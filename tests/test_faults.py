@@ -56,6 +56,7 @@ def test_too_long_a_run_of_damage_ends_it_and_keeps_what_was_written(cli, monkey
     assert len(decode("o.mp4")[0]) == 20
 
 
+@pytest.mark.slow
 @needs("ffmpeg")
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "a.avi"])
 def test_a_truncated_file_gives_its_good_frames_and_says_so(cli, name):
@@ -80,6 +81,7 @@ def start_run(*outputs, source=SAMPLE, frames=5):
     return process
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_leaves_files_that_end_on_the_same_frame(number):
     with start_run("-o", "o.mp4", "--report", "r.json") as process:
@@ -92,6 +94,7 @@ def test_a_signal_leaves_files_that_end_on_the_same_frame(number):
     assert next(rtseg.segment(SAMPLE, start_s=float(out.split("--start ")[1].split()[0]))).frame == frames
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["o.mp4", "o.mkv"])
 def test_after_kill_9_what_was_written_still_opens(name):
     with start_run("-o", name, frames=80) as process:
@@ -112,6 +115,7 @@ def test_a_full_disk_is_one_line_that_names_the_file(cli, short_clip, option, na
     assert (status, err) == (1, f"rtseg: {name}: cannot be written (No space left on device)\n")
 
 
+@pytest.mark.slow
 @needs("ffmpeg", "prlimit")
 @pytest.mark.parametrize("name", ["o.mp4", "o.mkv"])
 def test_a_disk_that_fills_part_way_leaves_a_video_that_plays(name):

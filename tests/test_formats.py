@@ -47,6 +47,7 @@ def assert_same_objects(result, expected, **placing):
     assert tally_boxes(boxes(expected), boxes(result, **placing)).f1 > 0.88
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FORMATS)
 def test_any_format_gives_the_same_frames_and_objects(sample_results, name):
     path = ffmpeg(f"-frames:v {FRAMES} -an {FORMATS[name]}", name)

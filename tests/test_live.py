@@ -96,6 +96,7 @@ def plays(url):
         return None
 
 
+@pytest.mark.slow
 @needs("mediamtx")
 @pytest.mark.parametrize("feed", URLS, indirect=True)
 def test_a_feed_outlives_its_server_s_restart_and_its_password_shows_nowhere(feed):
@@ -153,6 +154,7 @@ def test_a_recording_on_a_web_server_loses_no_frame_and_ends(clip, name):
     assert numbers == list(range(75))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_piped", [True, False])
 def test_standard_input_accounts_for_every_frame(clip, is_piped):
     with clip.open("rb") as file:

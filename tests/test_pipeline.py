@@ -126,6 +126,7 @@ def test_an_error_in_any_thread_reaches_the_caller(monkeypatch, stage):
     assert not our_threads()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="limits an x86 instruction set")
 def test_int8_does_not_saturate_on_a_cpu_without_vnni(sample_results):
     command = [*COMMAND, "run", SAMPLE, "--masks", "m.mkv", "--duration", "0.2", "--backend", "openvino"]

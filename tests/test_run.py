@@ -69,6 +69,7 @@ def test_the_overlay_keeps_timestamps_and_colours(cli, tags):
     assert (change > 60).sum() > 5000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "codec", "output", "written"),
     [
