@@ -44,7 +44,9 @@ def sample_homographies():
     return np.array(json.loads(SAMPLE.with_suffix(".cameras.json").read_text())["homographies"])
 
 
-def write_video(path, pictures, times_ms=None, codec="libx264", pixels="yuv420p", sound=None, rotation=0, **tags):
+def write_video(
+    path, pictures, times_ms=None, codec="libx264", pixels="yuv420p", sound=None, rotation=0, is_mirrored=False, **tags
+):
     """`sound` names an audio codec; the sound is silent until a tone starts at 0.3 s."""
     import av
 
@@ -56,8 +58,8 @@ def write_video(path, pictures, times_ms=None, codec="libx264", pixels="yuv420p"
         context.pix_fmt, context.time_base = pixels, Fraction(1, 1000 if times_ms else 25)
         for name, value in ({"colorspace": 1, "color_range": 1} | tags).items():
             setattr(context, name, value)
-        if rotation:
-            stream.set_display_rotation(rotation)
+        if rotation or is_mirrored:
+            stream.set_display_rotation(rotation, hflip=is_mirrored)
         if sound:
             audio = container.add_stream(sound, 48000, layout="mono")
             seconds = np.arange(48000 * len(pictures) // 25) / 48000

@@ -7,20 +7,32 @@ import socket
 import subprocess
 import threading
 import time
+from contextlib import closing
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import psutil
 import pytest
+from footage import make_certificate
 from helpers import COMMAND, ffmpeg, needs, our_threads, read_tracks, wait_for
 
 import rtseg
 from rtseg.core.names import without_secrets
+from rtseg.video.opening import open_source
 
 pytestmark = needs("ffmpeg")
 SECRET = "s3cretword"
 SERVER = """
 logLevel: error
 rtspTransports: [tcp]
+rtspEncryption: optional
+rtspsAddress: 127.0.0.1:{rtsps}
+rtspServerCert: server.pem
+rtspServerKey: server.key
+rtmpEncryption: optional
+rtmpsAddress: 127.0.0.1:{rtmps}
+rtmpServerCert: server.pem
+rtmpServerKey: server.key
 rtspAddress: 127.0.0.1:{rtsp}
 rtmpAddress: 127.0.0.1:{rtmp}
 srtAddress: 127.0.0.1:{srt}
@@ -38,6 +50,10 @@ URLS = {
     "srt": "srt://127.0.0.1:{srt}?streamid=read:match:coach:{secret}",
     "hls": "http://coach:{secret}@127.0.0.1:{hls}/match/index.m3u8",
     "udp": "udp://127.0.0.1:{udp}",
+}
+ENCRYPTED_URLS = {
+    "rtsps": "rtsps://coach:{secret}@localhost:{rtsps}/match",
+    "rtmps": "rtmps://localhost:{rtmps}/match?user=coach&pass={secret}",
 }
 
 
@@ -57,12 +73,13 @@ class Feed:
 
     def __init__(self, clip, protocol):
         self._clip, self._protocol, self._processes = clip, protocol, []
-        self._fields = {name: free_port() for name in URLS} | {"secret": SECRET}
-        self.url = URLS[protocol].format(**self._fields)
+        self._fields = {name: free_port() for name in URLS | ENCRYPTED_URLS} | {"secret": SECRET}
+        self.url = (URLS | ENCRYPTED_URLS)[protocol].format(**self._fields)
 
     def start(self):
         target = ["-f", "mpegts", f"{self.url}?pkt_size=1316"]
         if self._protocol != "udp":
+            make_certificate("server")
             Path("server.yml").write_text(SERVER.format(**self._fields))
             self._processes.append(subprocess.Popen(["mediamtx", "server.yml"], stdout=subprocess.DEVNULL))
             wait_for(lambda: listens(self._fields["hls"]))
@@ -97,7 +114,7 @@ def plays(url):
 
 
 @pytest.mark.slow
-@needs("mediamtx")
+@needs("mediamtx", "openssl")
 @pytest.mark.parametrize("feed", URLS, indirect=True)
 def test_a_feed_outlives_its_server_s_restart_and_its_password_shows_nowhere(feed):
     wait_for(lambda: plays(feed.url))
@@ -117,6 +134,30 @@ def test_a_feed_outlives_its_server_s_restart_and_its_password_shows_nowhere(fee
     assert (process.returncode, report["reconnections"], report["error"]) == (130, 1, None)
     assert times == sorted(times)
     assert not any(SECRET.encode() in Path(name).read_bytes() for name in ("log.txt", "r.json", "o.mp4"))
+
+
+@pytest.mark.slow
+@needs("mediamtx", "openssl")
+@pytest.mark.parametrize("feed", ENCRYPTED_URLS, indirect=True)
+def test_an_encrypted_feed_needs_a_trusted_certificate_for_its_host(feed, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", "server.pem")
+    wait_for(lambda: plays(feed.url))
+    with pytest.raises(rtseg.UsageError, match="certificate"):
+        open_source(feed.url.replace("localhost", "127.0.0.1"))
+    monkeypatch.setenv("SSL_CERT_FILE", make_certificate("other")[0])
+    with pytest.raises(rtseg.UsageError, match="certificate"):
+        open_source(feed.url)
+
+
+@pytest.mark.slow
+@needs("mediamtx", "openssl")
+@pytest.mark.parametrize("feed", ["srt"], indirect=True)
+def test_the_program_that_fetches_srt_has_no_password_in_its_command_line(feed):
+    wait_for(lambda: plays(feed.url))
+    others = set(psutil.Process().children())
+    with closing(open_source(feed.url)):
+        (relay,) = set(psutil.Process().children()) - others
+        assert SECRET not in " ".join(relay.cmdline())
 
 
 @pytest.mark.parametrize("feed", ["udp"], indirect=True)
@@ -179,14 +220,23 @@ def test_a_missing_camera_is_one_line(cli):
 
 
 @pytest.mark.parametrize(
-    "url",
+    ("url", "shown"),
     [
-        "rtsp://admin:se@cr/et#1?x@cam/live",
-        "srt://cam:9000?passphrase=secret",
-        "srt://cam:9000?passphrase=a@secret",
-        "rtsp://cam/user=admin&password=secret&channel=1",
-        "rtsp://cam/user=admin_password=secret_channel=1",
+        ("rtsp://admin:secret@cam:554/live", "rtsp://cam:554"),
+        ("rtsp://admin:se@cret@cam", "rtsp://cam"),
+        ("rtsp://admin:se@cr/et#1?x@cam/live", "rtsp://..."),
+        ("rtsp://admin:1234/5@cam/live", "rtsp://..."),
+        ("rtsp://cam/user=admin_password=secret_channel=1", "rtsp://cam"),
+        ("rtsps://[::1]:7441/secret", "rtsps://[::1]:7441"),
+        ("srt://cam:9000?passphrase=secret", "srt://cam:9000"),
+        ("srt://cam:9000?passphrase=a@secret", "srt://..."),
+        ("rtmp://host/live/secret", "rtmp://host"),
+        ("rtmp://host/live/secret.mp4", "rtmp://host"),
+        ("https://host/hls/secret.m3u8", "https://host"),
+        ("http://host/a.mp4?email=a@b.org&sig=secret", "http://host/a.mp4"),
+        ("http://host/secret/a.mp4#secret", "http://host/.../a.mp4"),
+        ("http://host/a.mp4;session=secret.mp4", "http://host"),
     ],
 )
-def test_no_part_of_a_password_is_shown(url):
-    assert not any(part in without_secrets(url).partition("://")[2].replace("user", "") for part in ("se", "cr", "et"))
+def test_only_a_url_s_host_and_file_name_are_shown(url, shown):
+    assert without_secrets(url) == shown

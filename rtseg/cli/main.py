@@ -92,7 +92,12 @@ _DATASET = ("--classes", "--split-file")
 def _add_run(commands: Any) -> None:
     shared = (*_PIPELINE, "--report", "--overwrite", "--start")
     add = _add_command(commands, "run", "segment and track videos, pictures or a live feed", shared)
-    add("sources", nargs="+", metavar="SOURCE", help="a file, a folder of frames, a URL, a camera's number, or -")
+    add(
+        "sources",
+        nargs="+",
+        metavar="SOURCE",
+        help="a file, a folder of frames, a URL (also as env:NAME or @FILE), a camera's number, or -",
+    )
     add("--show", action="store_true", help="watch in a window, at the source's pace")
     add(
         "-o",

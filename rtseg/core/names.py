@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff"}
+# Not .m3u8, .ts or .flv: live servers name those after the stream key.
+_RECORDING_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mxf", *IMAGE_SUFFIXES}
 
 
 def natural_order(path: Path) -> list[int | str]:
@@ -16,14 +18,19 @@ def is_url(text: str) -> bool:
 
 
 def without_secrets(url: str) -> str:
-    """Drops the user, the password and the query, where cameras and SRT take passwords too.
+    """Keeps the scheme, the host and a recording's file name.
 
-    Passwords are often typed unescaped, so everything up to the last `@` goes.
+    Anything else may be a secret: stream keys and tokens go in the path as well as in the login and the query.
     """
     scheme, _, rest = url.partition("://")
-    before, at, after = rest.rpartition("@")
-    # An `@` in a query's value leaves no telling where the secret ends.
-    if at and re.search(r"[?&/_;](\w*pass\w*|pwd|token|key|secret|auth\w*|streamid)=", before, re.IGNORECASE):
+    authority, tail = re.split(r"(?=[/?#])|$", rest, maxsplit=1)
+    path, query = re.split(r"(?=[?#])|$", tail, maxsplit=1)
+    # Passwords are often typed unescaped. If a later `@` could end one, what looks like the host may be part of it.
+    if "@" in path or ("@" in query and re.search("[:@]", authority)):
         return f"{scheme}://..."
-    rest = re.split(r"[?#]|[\w-]*(?:pass\w*|pwd|token|secret)=", after, flags=re.IGNORECASE)[0]
-    return f"{scheme}://{rest}"
+    host = re.split("[;&=]", authority.rpartition("@")[2])[0]
+    *folders, name = path.split("/")
+    is_recording = scheme.lower() in ("http", "https") and re.fullmatch(r"[^;&=]+\.\w+", name)
+    if is_recording and Path(name).suffix.lower() in _RECORDING_SUFFIXES:
+        return f"{scheme}://{host}/{'.../' if any(folders) else ''}{name}"
+    return f"{scheme}://{host}"

@@ -1,14 +1,17 @@
 """Carries the source's sound into the overlay video."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Generator
+from contextlib import closing, suppress
 from fractions import Fraction
+from pathlib import Path
 
 import av
-from av.container import InputContainer, OutputContainer
+from av.container import OutputContainer
 
-from rtseg.video.packets import spliced
+from rtseg.video.packets import Splicer
+from rtseg.video.parts import parts
+from rtseg.video.streams import sound_stream
 
 AAC_RATE = 48000
 # FFmpeg would put more in these, but players do not read it.
@@ -18,33 +21,39 @@ _FITTING = {
 }
 
 
-def _packets(source: InputContainer, stream: av.AudioStream) -> Iterator[av.Packet]:
-    """Damage ends the sound and not the run; the video's reader reports it."""
-    with suppress(av.InvalidDataError, av.EOFError):
-        yield from (
-            p for p in spliced(source.demux(stream), source) if p.size and p.pts is not None and not p.is_corrupt
-        )
+def _packets(path: Path) -> Generator[av.Packet, None, None]:
+    """Damage that cannot be passed ends the sound and not the run; the video's reader reports it."""
+    splicer = Splicer()
+    with suppress(av.InvalidDataError, av.EOFError), closing(parts(path, sound_stream)) as file_parts:
+        for part in file_parts:
+            for packet in part.packets():
+                if packet.stream_index == part.stream.index and packet.pts is not None and not packet.is_corrupt:
+                    splicer.retime(packet)
+                    yield packet
 
 
 class AudioTrack:
-    """The first audio stream from `start` on the source's clock: copied if the container holds it, else made AAC."""
+    """The video's own sound from `start` on the source's clock: copied if the container holds it, else made AAC."""
 
     def __init__(
-        self, source: InputContainer, output: OutputContainer, mux: Callable[[av.Packet], None], start: Fraction
+        self, source: Path, output: OutputContainer, mux: Callable[[av.Packet], None], start: Fraction
     ) -> None:
-        stream = source.streams.audio[0]
-        self._mux, self._time_base = mux, Fraction(stream.time_base or Fraction(1, AAC_RATE))
-        self._start_pts = round(start / self._time_base)
+        self._packets = _packets(source)
+        self._next = next(self._packets, None)
         self._encoder: av.AudioStream | None = None
+        self._mux, self._last_pts = mux, -math.inf
+        self._time_base = Fraction(self._next.time_base if self._next else 1)
+        if self._next is None:
+            return
+        stream = self._next.stream
+        self._codec = stream.codec_context.name
+        self._start_pts = round(start / self._time_base)
         codec = stream.codec_context.codec.canonical_name
         if codec in output.supported_codecs and codec.startswith(_FITTING.get(output.format.name, "")):
             self._stream = output.add_stream_from_template(stream)
         else:
             layout = "mono" if stream.codec_context.channels == 1 else "stereo"
             self._stream = self._encoder = output.add_stream("aac", AAC_RATE, layout=layout)
-        self._packets = _packets(source, stream)
-        self._next = next(self._packets, None)
-        self._last_pts: int | None = None
 
     def write_until(self, time: Fraction) -> None:
         """`time` is on the output's clock."""
@@ -54,10 +63,14 @@ class AudioTrack:
             pts = packet.pts - self._start_pts
             if pts >= end_pts:
                 return
-            self._next = next(self._packets, None)
-            if pts + (packet.duration or 0) >= 0 and (self._last_pts is None or pts > self._last_pts):
+            # One track cannot change its codec, so a part of a broadcast that has another stays silent.
+            if pts + (packet.duration or 0) >= 0 and pts > self._last_pts and self._fits(packet):
                 packet.pts = packet.dts = self._last_pts = pts
                 self._write(packet)
+            self._next = next(self._packets, None)
+
+    def _fits(self, packet: av.Packet) -> bool:
+        return bool(packet.stream.codec_context.name == self._codec)
 
     def _write(self, packet: av.Packet) -> None:
         if self._encoder is None:
@@ -70,8 +83,9 @@ class AudioTrack:
                 self._encode(sound)
 
     def finish(self, time: Fraction) -> None:
-        self.write_until(time)
-        self._encode(None)
+        with closing(self._packets):
+            self.write_until(time)
+            self._encode(None)
 
     def _encode(self, sound: av.AudioFrame | None) -> None:
         for packet in self._encoder.encode(sound) if self._encoder else ():

@@ -13,7 +13,6 @@ from rtseg.outputs.audio import AudioTrack
 from rtseg.outputs.writer import Writer
 from rtseg.pipeline.result import Result
 from rtseg.video import nvidia
-from rtseg.video.containers import open_file
 from rtseg.video.display import plane_arrays
 from rtseg.video.frame import Frame
 from rtseg.video.source import Source
@@ -119,10 +118,9 @@ class OverlayVideo(Writer):
         encoder.colorspace, encoder.color_primaries, encoder.color_trc = tags.matrix, tags.primaries, tags.transfer
         self._audio: AudioTrack | None = None
         self._closing = ExitStack()
-        sound = self._closing.enter_context(open_file(source.path)) if source.path and source.has_sound else None
         self._closing.callback(self._file.close)
-        if sound:
-            audio = self._audio = AudioTrack(sound, self._file.container, self._file.mux, source.origin + start)
+        if source.path and source.has_sound:
+            audio = self._audio = AudioTrack(source.path, self._file.container, self._file.mux, source.origin + start)
             self._closing.callback(lambda: audio.finish(self._file.end))
 
     def write(self, result: Result) -> None:

@@ -20,7 +20,9 @@ def open_input(target: Any, form: str | None, options: dict[str, str], **setting
     return av.open(target, "r", form, container_options=options, **_ANY_TAGS, **settings)
 
 
-def open_file(path: Path, on_gpu: bool = False) -> InputContainer:
+def open_file(path: Path, on_gpu: bool = False, from_byte: int = 0) -> InputContainer:
+    """Only MPEG-TS can be opened `from_byte` on."""
     decoder = nvidia.decoder() if on_gpu and nvidia.can_decode() else None
     # Without the prefix and the option, FFmpeg reads ":" as a protocol and "%d" as a pattern.
-    return open_input(f"file:{path}", None, {"pattern_type": "none"}, hwaccel=decoder)
+    options = {"pattern_type": "none", "skip_initial_bytes": str(from_byte)}
+    return open_input(f"file:{path}", "mpegts" if from_byte else None, options, hwaccel=decoder)

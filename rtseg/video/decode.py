@@ -24,7 +24,7 @@ def _decoded(packets: Iterable[av.Packet], stream: av.VideoStream, faults: Fault
         for picture in pictures:
             bad_run = 0
             faults.bad_packets += picture.is_corrupt  # patched up by the decoder, and still worth showing
-            # AVI stores no presentation times, and those that FFmpeg makes up are in decoding order.
+            # AVI stores no presentation times, and those that are made up for its packets are in decoding order.
             if stream.container.format.name == "avi":
                 picture.pts = picture.dts
             picture.time_base = stream.time_base

@@ -9,6 +9,7 @@ from av.video.reformatter import Colorspace, VideoReformatter
 from rtseg.core.errors import UsageError
 from rtseg.video import hdr
 from rtseg.video.frame import BT601, BT709, BT2020, Planes
+from rtseg.video.orientation import Orientation
 from rtseg.video.source import ColourTags, Source
 
 MIN_SIDE, MAX_SIDE = 16, 8192
@@ -37,26 +38,31 @@ class Display:
     """The first picture decides. It also sets the source's `size`, `luma_shares` and `tags`."""
 
     def __init__(self, source: Source, first: av.VideoFrame, pixel_aspect: Fraction | None) -> None:
-        self._name, self._quarter_turns = source.name, round(first.rotation / 90) % 4
-        width, height = self._stored_size = round(first.width * (pixel_aspect or 1)), first.height
-        check_size(source.name, width, height)
-        source.size = (height, width) if self._quarter_turns % 2 else (width, height)
+        self._name, self._orientation = source.name, Orientation.of(first)
+        stored_size = round(first.width * (pixel_aspect or 1)), first.height
+        check_size(source.name, *stored_size)
+        self._size = source.size = self._orientation.turned(stored_size)
         if first.color_trc not in hdr.TRANSFERS:
             source.tags = ColourTags(1 if _is_rgb(first) else first.colorspace, first.color_primaries, first.color_trc)
         # Players take untagged HD for BT.709.
         usual = BT709 if max(source.size) >= 1280 else BT601
         self._luma_shares = source.luma_shares = _LUMA_SHARES.get(source.tags.matrix, usual)
 
-    def planes(self, picture: av.VideoFrame, reformatter: VideoReformatter) -> Planes:
+    def planes(
+        self, picture: av.VideoFrame, reformatter: VideoReformatter, orientation: Orientation | None = None
+    ) -> Planes:
+        """`orientation` is for a picture that has its own, and not the first one's."""
+        orientation = orientation or self._orientation
+        stored_size = orientation.turned(self._size)
         check_size(self._name, picture.width, picture.height)
         is_hdr, is_full = picture.color_trc in hdr.TRANSFERS, _is_rgb(picture) or picture.color_range == _FULL_RANGE
         own_shares, transfer = _LUMA_SHARES.get(picture.colorspace, self._luma_shares), picture.color_trc
         wanted_format, wanted_shares = ("yuv420p10le", own_shares) if is_hdr else ("yuv420p", self._luma_shares)
         is_ready = (picture.format.name, own_shares) == (wanted_format, wanted_shares) and not is_full
-        if not is_ready or (picture.width, picture.height) != self._stored_size:
+        if not is_ready or (picture.width, picture.height) != stored_size:
             picture = reformatter.reformat(
                 picture,
-                *self._stored_size,
+                *stored_size,
                 wanted_format,
                 src_colorspace=_MATRICES[own_shares],
                 dst_colorspace=_MATRICES[wanted_shares],
@@ -66,6 +72,4 @@ class Display:
         y, u, v = plane_arrays(picture, np.uint16 if is_hdr else np.uint8)
         if is_hdr:
             y, u, v = hdr.to_sdr(y, u, v, hdr.table(transfer, self._luma_shares))
-        if self._quarter_turns:
-            y, u, v = (np.ascontiguousarray(np.rot90(plane, self._quarter_turns)) for plane in (y, u, v))
-        return y, u, v
+        return orientation.upright(y), orientation.upright(u), orientation.upright(v)

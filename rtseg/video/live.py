@@ -55,9 +55,12 @@ class LiveSource(Source):
                 continue
             if arrival.follows_break:
                 step = Fraction(round(waited_s * 1000), 1000) + 1 / self.rate
-            elif step is None or not 0 < step < MAX_GAP_S:
+            elif step is None or step <= 0 or (step >= MAX_GAP_S and not arrival.lost_before):
                 step = 1 / self.rate
-            index, shown = index + 1, shown + step * (index >= 0)
+            if index < 0:
+                index = 0
+            else:
+                index, shown = index + 1 + arrival.lost_before, shown + step
             if waited_s > 2 * step or arrival.follows_break:  # the feed was late, not its reader
                 epoch_s = max(epoch_s, now_s - shown)
             yield (
@@ -104,11 +107,13 @@ class LiveSource(Source):
                     if outcome or not self.while_waiting():
                         return
                     continue
-                index, shown, _ = newest
+                index, shown, arrival = newest
                 if shown >= end:
+                    self.faults.ended_early = False
                     return
                 if shown >= start:
-                    self.faults.dropped_frames += index - expected
+                    self.faults.dropped_frames += max(0, index - expected - arrival.lost_before)
+                    self._warn_if_estimated(shown)
                     yield self._frame(newest, reformatter)
                 expected = index + 1
 

@@ -1,7 +1,9 @@
 """A folder of numbered frames."""
 
+import configparser
 import re
 from collections.abc import Generator
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 
@@ -15,7 +17,8 @@ from rtseg.video.containers import open_file
 from rtseg.video.decode import MAX_BAD_RUN
 from rtseg.video.display import Display
 from rtseg.video.frame import Frame
-from rtseg.video.source import DEFAULT_RATE, Faults, Source, time_range
+from rtseg.video.orientation import Orientation
+from rtseg.video.source import DEFAULT_RATE, MAX_RATE, Faults, Source, time_range
 
 
 def _read(path: Path) -> av.VideoFrame | None:
@@ -28,9 +31,26 @@ def _read(path: Path) -> av.VideoFrame | None:
 
 def _stated_rate(folder: Path) -> Fraction:
     """From a MOTChallenge sequence's own description."""
-    info = folder / "seqinfo.ini"
-    found = re.search(r"frameRate\s*=\s*([1-9][\d.]*)", info.read_text(errors="replace") if info.is_file() else "")
-    return Fraction(found[1]) if found else DEFAULT_RATE
+    path = folder / "seqinfo.ini"
+    if not path.is_file():
+        return DEFAULT_RATE
+    info = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#", ";"), allow_no_value=True)
+    try:
+        # Indented lines would continue the value above them.
+        info.read_file(map(str.strip, path.read_text("utf-8-sig", errors="replace").splitlines()), path.name)
+    except configparser.Error as error:
+        raise UsageError(
+            f"{path}: not an INI file in UTF-8 ({str(error).splitlines()[0]}); mend it, or give --fps"
+        ) from None
+    stated = next((section["framerate"] or "" for section in info.values() if "framerate" in section), None)
+    if stated is None:
+        return DEFAULT_RATE
+    with suppress(ValueError, ZeroDivisionError):
+        if 0 < (rate := Fraction(stated.strip("\"'").replace(" / ", "/"))) < MAX_RATE:
+            return rate.limit_denominator(1001)
+    raise UsageError(
+        f"{path}: frameRate {stated!r} is not a rate such as 25, 29.97 or 30000/1001; mend it, or give --fps"
+    )
 
 
 class SequenceSource(Source):
@@ -56,7 +76,8 @@ class SequenceSource(Source):
                 continue
             if picture := _read(path):
                 bad_run = 0
-                yield Frame(index, index / self.rate, self._display.planes(picture, reformatter), self.luma_shares)
+                planes = self._display.planes(picture, reformatter, Orientation.of(picture))
+                yield Frame(index, index / self.rate, planes, self.luma_shares)
                 continue
             self.faults.bad_packets, bad_run = self.faults.bad_packets + 1, bad_run + 1
             if bad_run > MAX_BAD_RUN:

@@ -1,5 +1,6 @@
 """What every source of frames offers."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from rtseg.video.frame import BT709, Frame
 
-DEFAULT_RATE = Fraction(25)
+DEFAULT_RATE, MAX_RATE = Fraction(25), 1000
 Area = tuple[int, int, int, int]  # left, top, width, height
 
 
@@ -25,8 +26,9 @@ class ColourTags:
 class Faults:
     """What went wrong in the latest pass over a source without ending it."""
 
-    bad_packets: int = 0
+    bad_packets: int = 0  # skipped, patched or missing
     ended_early: bool = False
+    frame_numbers_estimated: bool = False  # after damage where the container cannot tell how many frames it took
     dropped_frames: int = 0
     frames_before_ready: int = 0
     reconnections: int = 0
@@ -45,6 +47,7 @@ class Source(ABC):
     picture_area: Area | None = None  # within black bars, if it has them
     is_picture = is_live = has_sound = False
     sets_its_own_pace = False
+    _has_warned = False
 
     @abstractmethod
     def frames(
@@ -54,6 +57,12 @@ class Source(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Release whatever is held between passes."""
+
+    def _warn_if_estimated(self, time: Fraction) -> None:
+        if self.faults.frame_numbers_estimated and not self._has_warned:
+            self._has_warned = True
+            doubt = "does not tell how many frames its damage took, so later frame numbers and times may be off"
+            logging.getLogger("rtseg").warning("%s: %s (by %.1f s)", self.name, doubt, time)
 
 
 def time_range(start_s: float, duration_s: float | None) -> tuple[Fraction, Fraction | float]:
