@@ -14,7 +14,7 @@ from rtseg.cli.training_options import data_folder, dataset_for, recipe_for, wor
 from rtseg.core.errors import UsageError
 from rtseg.datasets.census import Census
 from rtseg.datasets.folder import SPLIT_FILE, read_split, write_split
-from rtseg.datasets.labelled import file_digest
+from rtseg.datasets.labelled import Dataset, file_digest
 from rtseg.datasets.seen import MODEL_FOLDER, read_seen, write_seen
 from rtseg.datasets.split import search_split
 from rtseg.network.model import SOCCER, load_model
@@ -36,6 +36,17 @@ def _searched_split(names: list[str], census: Census, work: Path) -> list[str | 
     return [earlier[name] for name in names] if earlier.keys() == set(names) else search_split(census)
 
 
+def _splits_by_digest(
+    recipe: Recipe, dataset: Dataset, census: Census, roles: list[str | None]
+) -> dict[str, str | None]:
+    """A copy of a training picture is one too, and so is whatever the starting model learned from."""
+    has_start = recipe.start_from not in (IMAGENET, NOTHING)
+    inherited = read_seen(load_model(recipe.start_from).folder) if has_start else {}
+    tests = [(file_digest(picture.path), picture.split) for picture in dataset.part("test")]
+    own = [*tests, *zip(census.digests, roles, strict=True)]
+    return dict(own) | {digest: split for digest, split in (*own, *inherited.items()) if split == "train"}
+
+
 def _plain_task(recipe: Recipe, options: Namespace, work: Path) -> tuple[Task, dict[str, str | None]]:
     """The task, and each picture's split by its digest."""
     dataset = dataset_for(recipe, options)
@@ -50,17 +61,10 @@ def _plain_task(recipe: Recipe, options: Namespace, work: Path) -> tuple[Task, d
     claim(work, recipe, _MAY_CHANGE, dataset=data_digest(census, roles), labelling=labels_digest(census))
     if not is_split:
         write_split(work / SPLIT_FILE, names, roles)
-    seen = {file_digest(picture.path): picture.split for picture in dataset.part("test")}
-    seen |= dict(zip(census.digests, roles, strict=True))
-    # A copy of a training picture is one too, and so is whatever the starting model learned from.
-    seen |= {digest: role for digest, role in zip(census.digests, roles, strict=True) if role == "train"}
-    if recipe.start_from not in (IMAGENET, NOTHING):
-        inherited = read_seen(load_model(recipe.start_from).folder)
-        seen |= {digest: role for digest, role in inherited.items() if role == "train"}
     counts = f"{roles.count('train')} pictures to train on and {roles.count('val')} to validate"
     say(f"{dataset.folder}: {dataset.format}, {counts}{'' if is_split else ', by a searched split'}")
     say(f"Classes: {', '.join(dataset.classes)}")
-    return task, seen
+    return task, _splits_by_digest(recipe, dataset, census, roles)
 
 
 def _train(
@@ -83,7 +87,6 @@ def _train(
 def main(options: Namespace) -> int:
     recipe, device = recipe_for(options, SOCCER), choose_device(options.device)
     work = working_folder(options, Path("runs") / recipe.name)
-    seen: dict[str, str | None]
     model_folder = work / MODEL_FOLDER
     if model_folder.exists() and not options.overwrite:
         raise UsageError(f"{model_folder}: already exists; add --overwrite to replace it, or name another -o")

@@ -106,9 +106,9 @@ def finite(numbers: object) -> np.ndarray:
     return array
 
 
-def area_of(box: np.ndarray, margin: float = 0) -> tuple[slice, slice]:
+def area_of(box: np.ndarray) -> tuple[slice, slice]:
     """The rows and columns of a box, cut off at the picture's top and left."""
-    x0, y0, x1, y1 = (max(0, round(float(edge))) for edge in box[:4] + margin * np.array([-1, -1, 1, 1]))
+    x0, y0, x1, y1 = (max(0, round(float(edge))) for edge in box[:4])
     return slice(y0, y1), slice(x0, x1)
 
 
