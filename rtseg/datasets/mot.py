@@ -9,9 +9,10 @@ from pathlib import Path
 from rtseg.core.class_names import object_label, plain_name
 from rtseg.core.classes import Label
 from rtseg.core.errors import UsageError
+from rtseg.core.ini import read_ini
 from rtseg.datasets.clips import DISTRACTOR, FrameObjects, LabelledClip
 from rtseg.datasets.legend import by_number, read_legend
-from rtseg.datasets.text import read_ini, read_table
+from rtseg.datasets.text import read_table
 
 LABELS_FILE = "gt/gt.txt"
 MAX_FRAMES = 1_000_000  # over five hours at 50 FPS

@@ -1,6 +1,5 @@
 """The text files that labels and class names come in."""
 
-import configparser
 import csv
 import json
 import re
@@ -62,14 +61,3 @@ def read_table(path: Path) -> dict[int, list[str]]:
     except csv.Error as error:
         raise UsageError(f"{path}, line {reader.line_num}: {error}") from None
     return {line: cells for line, cells in rows if any(cells)}
-
-
-def read_ini(path: Path) -> dict[str, str]:
-    """The values of all sections, by their keys in lower case. Empty if there is no such file."""
-    parser = configparser.ConfigParser(interpolation=None)
-    try:
-        # Indented lines would continue the value above them.
-        parser.read_file(map(str.strip, read_text(path).splitlines()) if path.is_file() else [], path.name)
-    except configparser.Error as error:
-        raise UsageError(f"{path}: not an INI file ({' '.join(error.message.split())})") from None
-    return {key: value.strip("\"'") for section in parser.values() for key, value in section.items()}

@@ -1,6 +1,5 @@
 """A folder of numbered frames."""
 
-import configparser
 import re
 from collections.abc import Generator
 from contextlib import suppress
@@ -11,6 +10,7 @@ import av
 from av.video.reformatter import VideoReformatter
 
 from rtseg.core.errors import RtsegError, UsageError
+from rtseg.core.ini import read_ini
 from rtseg.core.names import IMAGE_SUFFIXES, natural_order
 from rtseg.video import bars
 from rtseg.video.containers import open_file
@@ -32,21 +32,14 @@ def _read(path: Path) -> av.VideoFrame | None:
 def _stated_rate(folder: Path) -> Fraction:
     """From a MOTChallenge sequence's own description."""
     path = folder / "seqinfo.ini"
-    if not path.is_file():
-        return DEFAULT_RATE
-    info = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#", ";"), allow_no_value=True)
     try:
-        # Indented lines would continue the value above them.
-        info.read_file(map(str.strip, path.read_text("utf-8-sig", errors="replace").splitlines()), path.name)
-    except configparser.Error as error:
-        raise UsageError(
-            f"{path}: not an INI file in UTF-8 ({str(error).splitlines()[0]}); mend it, or give --fps"
-        ) from None
-    stated = next((section["framerate"] or "" for section in info.values() if "framerate" in section), None)
+        stated = read_ini(path).get("framerate")
+    except UsageError as error:
+        raise UsageError(f"{error}; mend it, or give --fps") from None
     if stated is None:
         return DEFAULT_RATE
     with suppress(ValueError, ZeroDivisionError):
-        if 0 < (rate := Fraction(stated.strip("\"'").replace(" / ", "/"))) < MAX_RATE:
+        if 0 < (rate := Fraction(stated.replace(" / ", "/"))) < MAX_RATE:
             return rate.limit_denominator(1001)
     raise UsageError(
         f"{path}: frameRate {stated!r} is not a rate such as 25, 29.97 or 30000/1001; mend it, or give --fps"
