@@ -107,6 +107,7 @@ def test_after_kill_9_what_was_written_still_opens(name):
     assert cv2.imread(str(max(Path("m").glob("*.png")))) is not None
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 @pytest.mark.parametrize(("option", "name"), [("--tracks", "t.csv"), ("-o", "o.mp4"), ("--masks", "m.mkv")])
 def test_a_full_disk_is_one_line_that_names_the_file(cli, short_clip, option, name):
@@ -127,6 +128,7 @@ def test_a_disk_that_fills_part_way_leaves_a_video_that_plays(name):
     assert len(list(FileSource(Path(name)).frames())) > 10
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_ends_the_run():
     command = [*COMMAND, "run", SAMPLE, "--tracks", "-"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:

@@ -63,6 +63,7 @@ def test_any_format_gives_the_same_frames_and_objects(sample_results, name):
     assert not (source.faults.ended_early or source.faults.bad_packets)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", ["-vf format=gray", "-vf scale=426:240"])
 def test_grey_and_240p_still_show_most_people(sample_results, options):
     *_, last = rtseg.segment(ffmpeg(f"-frames:v {FRAMES} {options} {H264}", "a.mp4"))
@@ -118,6 +119,7 @@ def test_an_edit_list_is_no_damage():
     assert not source.faults.ended_early
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate", ["30000/1001", "50"])
 def test_objects_at_a_moment_do_not_depend_on_the_frame_rate(sample_results, rate):
     *_, last = rtseg.segment(ffmpeg(f"-t 0.44 -vf fps={rate} {H264}", "a.mp4"))

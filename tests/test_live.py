@@ -182,6 +182,7 @@ def test_a_feed_that_stays_away_ends_the_run(feed, monkeypatch):
         list(results)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["whole.ts", "list.m3u8"])
 def test_a_recording_on_a_web_server_loses_no_frame_and_ends(clip, name):
     ffmpeg(

@@ -54,6 +54,7 @@ def assert_numbers_hold(source, whole_from=96, count=150):
         assert late[-1][0] == count - 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("filling", ["zeros", "noise"])
 @pytest.mark.parametrize("name", CLIPS)
 def test_frames_after_an_unreadable_stretch_keep_their_numbers(name, filling):

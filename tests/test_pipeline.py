@@ -105,12 +105,14 @@ def test_a_record_holds_all_but_the_pixels(sample_results):
     assert len(stored) < 4000
 
 
+@pytest.mark.slow
 def test_a_script_may_end_in_the_middle_of_a_video():
     script = f"import rtseg; results = rtseg.segment({json.dumps(str(SAMPLE))}); next(results)"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
     assert (done.returncode, done.stderr) == (0, b"")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "stage", ["video.display.Display.planes", "pipeline.stream.Pipeline._infer", "pipeline.soccer.paint_people"]
 )

@@ -54,6 +54,7 @@ def test_all_outputs_agree_with_the_python_api(cli, short_clip):
     assert report["fps"] == pytest.approx(7 / report["elapsed_s"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tags", [{"colorspace": 1}, {"colorspace": 6}, {"color_range": 2}])
 def test_the_overlay_keeps_timestamps_and_colours(cli, tags):
     times = [0, 40, 60, 160, 200, 233]

@@ -87,6 +87,7 @@ def pitch_hz(path):
     return round(np.abs(np.fft.rfft(samples)).argmax() * sounds[0].sample_rate / len(samples), -2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("layout", "pitch"),
     [

@@ -145,6 +145,7 @@ def test_a_video_that_moves_to_another_pid_is_followed(serve):
     assert [shown for _, shown in frames[-25:]] == list(range(25, 50))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     ["", "-hls_segment_type fmp4", "-hls_flags single_file", "-hls_enc 1 -hls_enc_key 0123456789abcdef"],
@@ -170,6 +171,7 @@ def test_a_missing_segment_is_damage(serve):
     assert (frames[-1], faults.bad_packets > 0) == ((59, 59), True)
 
 
+@pytest.mark.slow
 def test_https_needs_a_trusted_certificate_for_that_host_at_every_step(serve, capfd):
     numbered_clip("a.ts", H264, range(12))
     playlist = numbered_clip("list.m3u8", HLS, range(24)).read_text()
