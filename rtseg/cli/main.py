@@ -118,6 +118,21 @@ def _add_run(commands: Any) -> None:
     add("--scheduler", metavar="ADDRESS", help="run the batch on this Dask cluster")
 
 
+def _add_on_tracks(commands: Any, name: str, summary: str, shared: Iterable[str]) -> Callable[..., object]:
+    add = _add_command(commands, name, summary, (*shared, "--overwrite"))
+    add("--pitch", default="105x68", metavar="LENGTHxWIDTH", help="the pitch's size in metres (default: %(default)s)")
+    for team in "ab":
+        add(f"--team-{team}", metavar="NAME:COLOUR", help=f"a name and a colour for the tracks' team_{team}")
+    return add
+
+
+def _add_stats(commands: Any) -> None:
+    add = _add_on_tracks(commands, "stats", "make a match report from saved tracks", ["--report"])
+    add("tracks", type=Path, metavar="TRACKS", help="the .csv or .jsonl that rtseg run wrote")
+    add("-o", "--output", type=Path, metavar="FILE.html", help="the report's page")
+    add("--metrica", type=Path, metavar="DIR", help="export positions as Metrica's home.csv and away.csv, for kloppy")
+
+
 def _add_training(commands: Any, name: str, summary: str) -> Callable[..., object]:
     add = _add_command(commands, name, summary, (*_DATASET, "--input-size"))
     add("recipe", type=Path, metavar="DATASET|RECIPE.toml", help="a folder of labelled pictures, or a recipe")
@@ -136,6 +151,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"rtseg {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     _add_run(commands)
+    _add_stats(commands)
 
     shared: Sequence[str] = ("--model", "--backend", "--report", "--overwrite", "--start")
     add = _add_command(commands, "bench", "compare engines on a clip: speed, steadiness and agreement", shared)

@@ -1,0 +1,1 @@
+"""A match from its saved tracks: records without pixels, identities and statistics."""
