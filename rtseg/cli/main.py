@@ -74,6 +74,8 @@ _SHARED: dict[str, dict[str, Any]] = {
     "--split-file": {"type": Path, "metavar": "FILE.json", "help": "which pictures are train, val and test"},
     "--report": {"type": Path, "metavar": "FILE.json", "help": "write the figures as JSON"},
     "--overwrite": {"action": "store_true", "help": "replace outputs that already exist"},
+    "--layers": {"metavar": "people,ball,...", "help": "what the overlay shows, as the window's keys choose it"},
+    "--fps": {"type": rate, "metavar": "N", "help": "the frame rate of a folder of frames (default: 25)"},
     "--start": {"type": seconds, "default": 0.0, "metavar": "T", "help": "begin here (seconds or mm:ss)"},
 }
 
@@ -90,7 +92,7 @@ _DATASET = ("--classes", "--split-file")
 
 
 def _add_run(commands: Any) -> None:
-    shared = (*_PIPELINE, "--report", "--overwrite", "--start")
+    shared = (*_PIPELINE, "--report", "--overwrite", "--start", "--layers", "--fps")
     add = _add_command(commands, "run", "segment and track videos, pictures or a live feed", shared)
     add(
         "sources",
@@ -105,6 +107,7 @@ def _add_run(commands: Any) -> None:
         metavar="FILE.mp4|DIR",
         help="the overlay video; for several sources, the folder of all outputs",
     )
+    add("--style", default="masks", choices=["masks", "markers"], help="tint people, or put rings under their feet")
     add("--tracks", type=Path, metavar="FILE.csv", help="write tracks as .csv, .jsonl, MOTChallenge .txt, or to -")
     add("--masks", type=Path, metavar="DIR", help="write masks as numbered PNGs, or as one lossless .mkv")
     add("--duration", type=seconds, metavar="T", help="stop after this long")
@@ -112,7 +115,6 @@ def _add_run(commands: Any) -> None:
         add(f"--team-{team}", metavar="NAME:COLOUR", help=f"name team {team.upper()}, and pick it by its shirt colour")
     add("--anomalies", action="store_true", help="flag what does not belong on the pitch as unknown")
     add("--heatmap", action="store_true", help="as --anomalies, and paint the anomaly scores on the overlay")
-    add("--fps", type=rate, metavar="N", help="the frame rate of a folder of frames (default: 25)")
     add("--reconnect", type=seconds, default=30.0, metavar="T", help="how long to retry a lost feed (default: 30 s)")
     add("--no-overlay", action="store_true", help="in a batch, write no overlay videos")
     add("--scheduler", metavar="ADDRESS", help="run the batch on this Dask cluster")
@@ -131,6 +133,16 @@ def _add_stats(commands: Any) -> None:
     add("tracks", type=Path, metavar="TRACKS", help="the .csv or .jsonl that rtseg run wrote")
     add("-o", "--output", type=Path, metavar="FILE.html", help="the report's page")
     add("--metrica", type=Path, metavar="DIR", help="export positions as Metrica's home.csv and away.csv, for kloppy")
+
+
+def _add_render(commands: Any) -> None:
+    add = _add_on_tracks(commands, "render", "draw saved tracks on their video", ("--layers", "--fps"))
+    add("source", type=Path, metavar="SOURCE", help="the video, picture or folder of frames that was tracked")
+    add("tracks", type=Path, metavar="TRACKS", help="the .csv or .jsonl that rtseg run wrote")
+    add("-o", "--output", type=Path, metavar="FILE.mp4", help="default: NAME.clip.mp4")
+    add("--highlight", metavar="TRACK_ID|a10", help="a track, or a player by team and shirt number")
+    add("--start", type=seconds, metavar="T", help="begin here (default: where the tracks begin)")
+    add("--duration", type=seconds, metavar="T", help="stop after this long (default: where the tracks end)")
 
 
 def _add_training(commands: Any, name: str, summary: str) -> Callable[..., object]:
@@ -152,6 +164,7 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     _add_run(commands)
     _add_stats(commands)
+    _add_render(commands)
 
     shared: Sequence[str] = ("--model", "--backend", "--report", "--overwrite", "--start")
     add = _add_command(commands, "bench", "compare engines on a clip: speed, steadiness and agreement", shared)

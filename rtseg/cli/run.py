@@ -18,6 +18,7 @@ from rtseg.core.stopwatch import REAL_TIME_FPS
 from rtseg.jobs.job import Job, Run
 from rtseg.jobs.reports import RunReport
 from rtseg.outputs.destinations import VIDEO_SUFFIXES, Destinations
+from rtseg.outputs.layers import Layer, Style, choose_layers
 from rtseg.outputs.lines import STANDARD_OUTPUT
 from rtseg.outputs.report import write_report
 from rtseg.pipeline.settings import Settings
@@ -104,7 +105,9 @@ def _run_one(job: Job, source: Source, options: Namespace) -> int:
 
 
 def main(options: Namespace) -> int:
-    options.anomalies |= options.heatmap
+    style = Style(options.style)
+    layers = choose_layers(options.layers, style) | ({Layer.HEAT_MAP} if options.heatmap else set())
+    options.anomalies |= Layer.HEAT_MAP in layers
     output, console.stderr = options.output or "", options.tracks == STANDARD_OUTPUT
     to = Destinations.from_options(options, overlay=Path(output) if output else None)
     job = Job(
@@ -113,8 +116,9 @@ def main(options: Namespace) -> int:
         to,
         options.start,
         options.duration,
-        options.heatmap,
+        tuple(sorted(layers)),
         options.fps,
+        style,
     )
     names_folder = output.endswith(("/", os.sep)) or (
         os.path.isdir(output) and Path(output).suffix not in VIDEO_SUFFIXES

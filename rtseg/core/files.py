@@ -17,16 +17,16 @@ def is_stream(path: Path) -> bool:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, suffix: str = ".part") -> Iterator[Path]:
     """Give a path to write to, which takes the place of `path` only if the block ends well.
 
-    A link to the file and the file's permissions stay.
+    A link to the file and the file's permissions stay. `suffix` is for a writer that tells the format from it.
     """
     if is_stream(path):
         yield path
         return
     target = Path(os.path.realpath(path))
-    unfinished = target.with_name(f".rtseg-{uuid.uuid4().hex[:12]}.part")
+    unfinished = target.with_name(f".rtseg-{uuid.uuid4().hex[:12]}{suffix}")
     try:
         yield unfinished
         with suppress(OSError):  # there is no earlier file, or its file system has no permissions

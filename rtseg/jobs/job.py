@@ -13,7 +13,8 @@ from rtseg.core.errors import explain
 from rtseg.jobs.reports import RunReport
 from rtseg.jobs.summary import Summary
 from rtseg.outputs.destinations import Destinations
-from rtseg.outputs.overlay import USUAL_LAYERS, Layer, Overlay
+from rtseg.outputs.layers import USUAL_LAYERS, Layer, Style
+from rtseg.outputs.overlay import Overlay
 from rtseg.outputs.recorder import Recorder, Recording
 from rtseg.pipeline.result import Result
 from rtseg.pipeline.settings import Settings
@@ -39,11 +40,12 @@ class Job:
     to: Destinations
     start_s: float = 0
     duration_s: float | None = None
-    heatmap: bool = False
+    layers: tuple[Layer, ...] = tuple(sorted(USUAL_LAYERS))  # in a fixed order, because a batch's key is made from it
     fps: float | None = None
+    style: Style = Style.MASKS
 
     def new_overlay(self, source: Source) -> Overlay:
-        return Overlay(source.size, frozenset(Layer) if self.heatmap else USUAL_LAYERS)
+        return Overlay(source.size, frozenset(self.layers), self.style)
 
     def expected_frames(self, source: Source) -> int | None:
         lengths = [n for n in (self.duration_s, source.duration_s and source.duration_s - self.start_s) if n]

@@ -182,8 +182,8 @@ def _possession(frames: pd.DataFrame, start_s: float, end_s: float) -> Possessio
     times = frames["time_s"]
     inside_s = ((times + frames["seen_s"]).clip(upper=end_s) - times.clip(lower=start_s)).clip(lower=0)
     a, b = (float(inside_s[frames["holder"] == team].sum()) for team in SIDES)
-    shares = (a / (a + b), b / (a + b)) if a + b > 1e-6 else (None, None)
-    return Possession(start_s, end_s, *shares, a, b, max(0.0, end_s - start_s - a - b))
+    share_a, share_b = (a / (a + b), b / (a + b)) if a + b > 1e-6 else (None, None)
+    return Possession(start_s, end_s, share_a, share_b, a, b, max(0.0, end_s - start_s - a - b))
 
 
 def _possession_over_time(match: Timeline) -> list[Possession]:

@@ -74,15 +74,6 @@ def _yuv(colour: Colour, luma_shares: tuple[float, float]) -> tuple[int, int, in
     return y, u, v
 
 
-@lru_cache(512)
-def text_coverage(text: str, height: int) -> np.ndarray:
-    font = cv2.FontFace("sans")
-    width = cv2.getTextSize((0, 0), text, (0, 0), font, height, 500)[2]
-    coverage = np.zeros((round(height * 1.3), max(width, 1)), np.uint8)
-    cv2.putText(coverage, text, (0, height), (255,), font, height, 500)
-    return coverage
-
-
 @lru_cache(256)
 def pill_coverage(width: int, height: int, opacity: int = 255) -> np.ndarray:
     rows, columns = np.ogrid[:height, :width]
@@ -92,10 +83,14 @@ def pill_coverage(width: int, height: int, opacity: int = 255) -> np.ndarray:
 
 
 class Canvas:
-    """A copy of a frame, with each label of the mask tinted by its colour and opacity."""
+    """A copy of a frame, with each label of the mask, if there is one, tinted by its colour and opacity."""
 
-    def __init__(self, frame: Frame, mask: np.ndarray, tints: list[tuple[Colour, float]]) -> None:
+    def __init__(self, frame: Frame, mask: np.ndarray | None, tints: list[tuple[Colour, float]]) -> None:
         self._luma_shares = frame.luma_shares
+        if mask is None:
+            y, u, v = (plane.copy() for plane in frame.planes)
+            self.frame = Frame(frame.index, frame.time, (y, u, v), frame.luma_shares)
+            return
         levels = np.array([_yuv(colour, frame.luma_shares) for colour, _ in tints]).T.copy()
         opacities = np.array([round(256 * opacity) for _, opacity in tints])
         half = cv2.resize(mask, frame.planes[1].shape[::-1], interpolation=cv2.INTER_NEAREST)

@@ -16,6 +16,7 @@ from rtseg.match.identities import SIDES
 from rtseg.match.statistics import MatchStats, TrackStats
 from rtseg.match.timeline import Timeline
 from rtseg.outputs import heat_maps
+from rtseg.outputs.palette import luma
 
 USUAL_COLOURS = ((31, 95, 191), (217, 95, 2), (40, 40, 48))  # colour-blind readers can tell them apart
 LIGHTEST = 135  # luma. Anything lighter is lost on white paper, and cannot carry a white number.
@@ -41,7 +42,7 @@ def _inks(teams: Sequence[Team]) -> list[Colour]:
         options = [*USUAL_COLOURS[index:], *USUAL_COLOURS[:index]]
         if team.colour:
             red, green, blue = team.colour
-            scale = min(1, LIGHTEST / (0.3 * red + 0.6 * green + 0.1 * blue + 1))
+            scale = min(1, LIGHTEST / (luma(team.colour) + 1))
             options.insert(0, (round(red * scale), round(green * scale), round(blue * scale)))
         inks[index] = max(options, key=lambda ink: min([DISTINCT, *(math.dist(ink, used) for used in inks.values())]))
     return [inks[0], inks[1]]

@@ -1,13 +1,14 @@
 """The overlay's colours. Each team's recalls its shirt, and nobody shares a colour."""
 
 import colorsys
+import itertools
 import math
 from collections.abc import Mapping
 
 from rtseg.core.classes import KEEPERS, TEAMS, Label
 from rtseg.core.results import Colour, Team
 
-WHITE, BLACK = (255, 255, 255), (20, 20, 28)
+WHITE, BLACK, PANEL = (255, 255, 255), (20, 20, 28), (55, 55, 62)
 RED, ORANGE, YELLOW, LIME = (240, 40, 40), (255, 140, 0), (255, 230, 0), (130, 255, 60)
 CYAN, SKY, BLUE, PURPLE, PINK = (0, 240, 220), (110, 195, 255), (40, 90, 255), (160, 70, 255), (255, 110, 200)
 FIXED = {
@@ -32,17 +33,48 @@ _HUES = (
 )
 DISTINCT = 130  # RGB distance
 NOTICEABLE_CHANGE = 45
+DARK = 75  # luma, below which a colour needs a light edge
+GRASS_HUES = (65, 170)  # degrees
+# The saturation from which a shirt has a colour. Grass lends a distant white shirt some of its own.
+COLOURED, COLOURED_LIKE_GRASS, LEAST_CHROMA = 0.2, 0.24, 0.09
 
 
-def _recalling(shirt: Colour) -> list[Colour]:
-    """Vivid colours for a shirt, best first. A distant shirt is dull, and tinged by the grass."""
+def luma(colour: Colour) -> float:
+    return 0.3 * colour[0] + 0.6 * colour[1] + 0.1 * colour[2]
+
+
+def edge_of(colour: Colour) -> Colour:
+    """What sets a line of this colour off from any ground."""
+    return WHITE if luma(colour) < DARK else BLACK
+
+
+def is_lost_on_grass(colour: Colour) -> bool:
+    hue, saturation, _ = colorsys.rgb_to_hsv(*colour)
+    return luma(colour) < DARK or (saturation > COLOURED and GRASS_HUES[0] < hue * 360 < GRASS_HUES[1])
+
+
+def _recalling(shirt: Colour) -> dict[Colour, float]:
+    """Vivid colours for a shirt, each with how well it fits, from 0 to 1. A distant shirt is dull."""
     hue, saturation, value = colorsys.rgb_to_hsv(*(level / 255 for level in shirt))
     vivid = next((colour for limit, colour in _HUES if hue * 360 < limit), RED)
-    plain = WHITE if value > 0.48 else BLACK
-    is_plain = saturation < (0.38 if vivid in (YELLOW, LIME) else 0.2) or saturation * value < 0.11
+    least_saturation = COLOURED_LIKE_GRASS if vivid in (YELLOW, LIME) else COLOURED
+    colourfulness = min(saturation / least_saturation, saturation * value / LEAST_CHROMA)
     if vivid == BLUE and value > 0.7 and saturation < 0.45:
         vivid = SKY
-    return [plain, vivid] if is_plain else [vivid, plain]
+    fit = colourfulness / (1 + colourfulness)
+    return {vivid: fit, WHITE if value > 0.48 else BLACK: 1 - fit}
+
+
+def _team_colours(teams: tuple[Team, Team]) -> tuple[Colour, ...]:
+    """Chosen together, so that of two pale shirts the whiter one gets white."""
+    options: list[dict[Colour, float]] = []
+    for team in teams:
+        fits = {RED: 0.0, BLUE: 0.0} | (_recalling(team.colour) if team.colour else {})
+        options.append({team.colour: 1} if team.is_pinned and team.colour else fits)
+    return max(
+        itertools.product(*options),
+        key=lambda pair: (min(DISTINCT, math.dist(*pair)), options[0][pair[0]] + options[1][pair[1]]),
+    )
 
 
 def _first_distinct(options: list[Colour], taken: list[Colour]) -> Colour:
@@ -74,14 +106,7 @@ class Palette:
 
     @staticmethod
     def _choose(teams: tuple[Team, Team]) -> dict[Label, Colour]:
-        chosen = {
-            label: team.colour for label, team in zip(TEAMS, teams, strict=True) if team.is_pinned and team.colour
-        }
-        wishes = {
-            label: [*(_recalling(team.colour) if team.colour else []), RED, BLUE]
-            for label, team in zip(TEAMS, teams, strict=True)
-        }
-        wishes |= {label: [YELLOW, CYAN, PURPLE, ORANGE, LIME, PINK, BLACK] for label in (Label.REFEREE, *KEEPERS)}
-        for label, options in wishes.items():
-            chosen.setdefault(label, _first_distinct(options, list(chosen.values())))
+        chosen = dict(zip(TEAMS, _team_colours(teams), strict=True))
+        for label in (Label.REFEREE, *KEEPERS):
+            chosen[label] = _first_distinct([YELLOW, CYAN, PURPLE, ORANGE, LIME, PINK, BLACK], list(chosen.values()))
         return chosen

@@ -11,7 +11,8 @@ from pathlib import Path
 import pygame
 
 from rtseg.core.errors import UsageError
-from rtseg.outputs.overlay import Layer, Overlay
+from rtseg.outputs.layers import Layer
+from rtseg.outputs.overlay import Overlay
 from rtseg.outputs.pictures import write_picture
 from rtseg.pipeline.result import Result
 from rtseg.video.source import Source
