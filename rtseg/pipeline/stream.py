@@ -162,7 +162,7 @@ class Pipeline:
 
     def _analyse(self, item: _Prepared) -> Result:
         seen, spaces = Observation(item.picture, item.spaces, item.motion, item.outputs()), item.spaces
-        if seen.motion.is_cut:
+        if seen.motion.starts_shot:
             self._shot += 1
         scene = self._analyser.analyse(seen)
         mask, scores, logits = np.empty((0, 0), np.uint8), None, None
