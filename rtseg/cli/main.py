@@ -110,6 +110,9 @@ def _add_run(commands: Any) -> None:
     add("--style", default="masks", choices=["masks", "markers"], help="tint people, or put rings under their feet")
     add("--tracks", type=Path, metavar="FILE.csv", help="write tracks as .csv, .jsonl, MOTChallenge .txt, or to -")
     add("--masks", type=Path, metavar="DIR", help="write masks as numbered PNGs, or as one lossless .mkv")
+    add("--instances", type=Path, metavar="DIR", help="write, as masks are, which row of the tracks each pixel is")
+    add("--matte", type=Path, metavar="DIR", help="write, as masks are, a soft matte for keying graphics")
+    add("--matte-of", metavar="CLASS,...", help="the classes that the matte covers (default: ground)")
     add("--duration", type=seconds, metavar="T", help="stop after this long")
     for team in "ab":
         add(f"--team-{team}", metavar="NAME:COLOUR", help=f"name team {team.upper()}, and pick it by its shirt colour")

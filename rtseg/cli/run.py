@@ -120,6 +120,10 @@ def main(options: Namespace) -> int:
         options.fps,
         style,
     )
+    if options.matte_of is not None:
+        if not to.matte:
+            raise UsageError("--matte-of needs --matte, which says where to write it")
+        job = replace(job, matte_of=tuple(name.strip() for name in options.matte_of.split(",")))
     names_folder = output.endswith(("/", os.sep)) or (
         os.path.isdir(output) and Path(output).suffix not in VIDEO_SUFFIXES
     )

@@ -43,6 +43,7 @@ class Job:
     layers: tuple[Layer, ...] = tuple(sorted(USUAL_LAYERS))  # in a fixed order, because a batch's key is made from it
     fps: float | None = None
     style: Style = Style.MASKS
+    matte_of: tuple[str, ...] = ("ground",)
 
     def new_overlay(self, source: Source) -> Overlay:
         return Overlay(source.size, frozenset(self.layers), self.style)
@@ -65,7 +66,14 @@ class Run:
         for option in job.to.mask_folders if is_long else ():
             files = f"about {count:,} files" if count else f"{float(source.rate) * 60:,.0f} files a minute"
             logging.getLogger("rtseg").warning("--%s DIR will make %s; --%s FILE.mkv makes one", option, files, option)
-        self._pipeline = Pipeline(source, job.settings, engines, with_masks=job.to.needs_masks or bool(window))
+        self._pipeline = Pipeline(
+            source,
+            job.settings,
+            engines,
+            with_masks=job.to.needs_masks or bool(window),
+            with_instances=bool(job.to.instances),
+            matte_of=job.matte_of if job.to.matte else (),
+        )
         first = self._pipeline.warm_up(job.start_s, job.duration_s)
         if job.to.overlay or window:
             self._overlay.paint(first)

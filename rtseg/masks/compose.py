@@ -1,7 +1,5 @@
 """Builds the final mask at the picture's size. Scores are interpolated, not labels, so edges are smooth."""
 
-from typing import Any
-
 import cv2
 import numpy as np
 
@@ -9,20 +7,8 @@ from rtseg.core.classes import Label
 from rtseg.core.geometry import centres, sides
 from rtseg.core.jit import kernel
 from rtseg.detect.owners import NOBODY
-
-
-@kernel
-def _spans(cells: int, pixels: int) -> tuple[np.ndarray, np.ndarray]:
-    """The first pixel past each cell's centre (and the end), and each pixel's share of the next cell."""
-    starts = np.full(cells, pixels)
-    shares = np.empty(pixels, np.float32)
-    for pixel in range(pixels - 1, -1, -1):
-        place = min(max((pixel + 0.5) * cells / pixels - 0.5, 0), cells - 1)
-        cell = min(int(place), cells - 2)
-        starts[cell], shares[pixel] = pixel, place - cell
-    for cell in range(cells - 2, -1, -1):
-        starts[cell] = min(starts[cell], starts[cell + 1])
-    return starts, shares
+from rtseg.masks.cells import mix, spans
+from rtseg.masks.edges import HALF
 
 
 @kernel
@@ -34,7 +20,7 @@ def paint_classes(scores: np.ndarray, height: int, width: int) -> np.ndarray:
         for index in range(1, classes):
             if scores[row, column, index] > scores[row, column, winners[row, column]]:
                 winners[row, column] = index
-    (tops, downs), (lefts, rights) = _spans(rows, height), _spans(columns, width)
+    (tops, downs), (lefts, rights) = spans(rows, height), spans(columns, width)
     mask = np.zeros((height, width), np.uint8)
     for row in range(rows - 1):
         column = 0
@@ -52,9 +38,9 @@ def paint_classes(scores: np.ndarray, height: int, width: int) -> np.ndarray:
                 for x in range(lefts[column], lefts[column + 1]):
                     best = -1e9
                     for index in range(classes):
-                        score = _mix(scores[row, column, index], scores[row, column + 1, index], rights[x])
-                        below = _mix(scores[row + 1, column, index], scores[row + 1, column + 1, index], rights[x])
-                        score = _mix(score, below, downs[y])
+                        score = mix(scores[row, column, index], scores[row, column + 1, index], rights[x])
+                        below = mix(scores[row + 1, column, index], scores[row + 1, column + 1, index], rights[x])
+                        score = mix(score, below, downs[y])
                         if score > best:
                             best, mask[y, x] = score, index
             column += 1
@@ -62,27 +48,19 @@ def paint_classes(scores: np.ndarray, height: int, width: int) -> np.ndarray:
 
 
 @kernel
-def _mix(first: Any, second: Any, share: float) -> float:
-    return first + share * (second - first)
-
-
-@kernel
-def paint_people(mask: np.ndarray, outline: np.ndarray, owners: np.ndarray, labels: np.ndarray) -> None:
-    """Where the interpolated `outline` is above 0, paint the label of the cell's owner."""
-    rows, columns = outline.shape
-    (tops, downs), (lefts, rights) = _spans(rows, len(mask)), _spans(columns, mask.shape[1])
-    for row, column in np.ndindex(rows - 1, columns - 1):
-        if owners[row, column] == NOBODY:
-            continue
-        top_left, top_right = outline[row, column], outline[row, column + 1]
-        bottom_left, bottom_right = outline[row + 1, column], outline[row + 1, column + 1]
-        if max(top_left, top_right, bottom_left, bottom_right) > 0:
-            label = labels[owners[row, column]]
-            for y in range(tops[row], tops[row + 1]):
-                for x in range(lefts[column], lefts[column + 1]):
-                    above, below = _mix(top_left, top_right, rights[x]), _mix(bottom_left, bottom_right, rights[x])
-                    if _mix(above, below, downs[y]) > 0:
-                        mask[y, x] = label
+def paint_people(mask: np.ndarray, coverage: np.ndarray, owners: np.ndarray, values: np.ndarray) -> None:
+    """Where people cover most of a pixel, paint the value of its cell's owner."""
+    rows, columns = owners.shape
+    height, width = mask.shape
+    for row in range(rows):
+        for column in range(columns):
+            if owners[row, column] == NOBODY:
+                continue
+            value = values[owners[row, column]]
+            for y in range(row * height // rows, (row + 1) * height // rows):
+                for x in range(column * width // columns, (column + 1) * width // columns):
+                    if coverage[y, x] >= HALF:
+                        mask[y, x] = value
 
 
 def paint_ball(mask: np.ndarray, box: np.ndarray) -> None:

@@ -15,7 +15,7 @@ from rtseg.video.source import Source
 
 VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
-_WRITTEN_AS_MASKS = ("masks",)  # the fields that name a folder of PNGs or one lossless video
+_WRITTEN_AS_MASKS = ("masks", "instances", "matte")  # the fields that name a folder of PNGs or one lossless video
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Destinations:
     overlay: Path | None = None
     tracks: Path | None = None
     masks: Path | None = None
+    instances: Path | None = None
+    matte: Path | None = None
     report: Path | None = None
 
     @classmethod

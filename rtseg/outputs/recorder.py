@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
+from operator import attrgetter
 from pathlib import Path
 
 from rtseg.core.errors import naming_failures
@@ -39,7 +40,9 @@ def _open_overlay(path: Path, run: Recording, start: Fraction) -> Writer:
 # Those that can take a frame back come first, so that a video is not left a frame ahead when they fail.
 WRITERS: dict[str, Callable[[Path, Recording, Fraction], Writer]] = {
     "tracks": lambda path, run, start: TrackFile(path),
-    "masks": lambda path, run, start: open_masks(path, run.source, start, lambda result: result.mask),
+    "masks": lambda path, run, start: open_masks(path, run.source, start, attrgetter("mask")),
+    "instances": lambda path, run, start: open_masks(path, run.source, start, attrgetter("instances")),
+    "matte": lambda path, run, start: open_masks(path, run.source, start, attrgetter("matte")),
     "overlay": _open_overlay,
 }
 

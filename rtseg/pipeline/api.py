@@ -1,7 +1,7 @@
 """The Python API."""
 
 import os
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from pathlib import Path
 
 from rtseg.pipeline.result import Result
@@ -25,6 +25,8 @@ def segment(
     anomalies: bool = False,
     sensitivity: float = 1.0,
     masks: bool = True,
+    instances: bool = False,
+    matte_of: str | Sequence[str] = (),
     fps: float | None = None,
     reconnect_s: float = 30,
 ) -> Generator[Result, None, None]:
@@ -34,7 +36,9 @@ def segment(
     when the generator is exhausted, closed or dropped.
     """
     settings = Settings(model, backend, precision, input_size, smoothing, team_a, team_b, anomalies, sensitivity)
-    pipeline = Pipeline(open_source(source, fps, reconnect_s), settings, with_masks=masks)
+    matte_of = (matte_of,) if isinstance(matte_of, str) else matte_of
+    opened = open_source(source, fps, reconnect_s)
+    pipeline = Pipeline(opened, settings, with_masks=masks, with_instances=instances, matte_of=matte_of)
     if pipeline.source.is_live:  # or the feed would run on while the first frame compiles
         pipeline.warm_up(start_s, duration_s)
     return pipeline.results(start_s, duration_s)

@@ -1,14 +1,13 @@
 """Joins the steps after a plain network, whose classes are its own: its patches are tracked, its scenery smoothed."""
 
-import numpy as np
-
 from rtseg.core.results import Team
 from rtseg.core.stopwatch import Stopwatch
 from rtseg.detect.patches import PatchDetections, PatchDetector
 from rtseg.masks.compose import paint_classes
+from rtseg.masks.matte import class_matte
 from rtseg.masks.scenery import ScenerySmoother
 from rtseg.network.model import Model
-from rtseg.pipeline.scene import Observation, Scene, to_objects
+from rtseg.pipeline.scene import Composing, Observation, Scene, to_objects
 from rtseg.track.plain import PlainTracker
 
 
@@ -19,26 +18,30 @@ class PlainAnalyser:
         input_size: tuple[int, int],
         pins: tuple[Team, Team],
         stopwatch: Stopwatch,
-        *,
-        with_masks: bool,
-        smoothing: bool,
+        composing: Composing,
     ) -> None:
         self._classes, self._pins = model.classes, pins
         self._detector, self._tracker = PatchDetector(model), PlainTracker(model.classes, input_size)
-        self._smoother = ScenerySmoother(model) if smoothing else None
-        self._stopwatch, self._with_masks = stopwatch, with_masks
+        self._smoother = ScenerySmoother(model) if composing.smoothing else None
+        self._stopwatch, self._composing = stopwatch, composing
 
     def analyse(self, seen: Observation) -> Scene:
         with self._stopwatch("detection"):
             found = self._detector.detect(seen.outputs["logits"], seen.spaces.input)
         with self._stopwatch("tracking"):
             objects = to_objects(self._tracker.update(found.patches, seen.motion), seen.spaces, self._classes)
-        return Scene(objects, self._pins, self._compose(seen, found) if self._with_masks else None)
+        scene = Scene(objects, self._pins)
+        if self._composing.masks:
+            self._compose(scene, seen, found)
+        return scene
 
-    def _compose(self, seen: Observation, found: PatchDetections) -> np.ndarray:
+    def _compose(self, scene: Scene, seen: Observation, found: PatchDetections) -> None:
         logits, size = found.logits, seen.spaces.picture.size
         if self._smoother:
             with self._stopwatch("smoothing"):
                 logits = self._smoother.update(logits, found.object_leads, seen.motion)
         with self._stopwatch("mask"):
-            return paint_classes(logits, size.height, size.width)
+            scene.mask = paint_classes(logits, size.height, size.width)
+        if self._composing.matte_of:
+            with self._stopwatch("matte"):
+                scene.matte = class_matte(logits, self._composing.matte_of, seen.picture.planes)

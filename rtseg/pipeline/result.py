@@ -14,6 +14,8 @@ class Result(FrameRecord):
 
     Attributes:
         mask: (height, width) uint8, a key of `classes` for each displayed pixel. Empty if masks are off.
+        instances: Where asked for, (height, width) uint8: n on the pixels of `objects[n - 1]`, and 0 elsewhere.
+        matte: Where asked for, (height, width) uint8: how much of each pixel the chosen classes cover, out of 255.
         picture: The frame itself, in YUV.
         anomaly_scores: With `anomalies`, a coarse map that spans the frame, in which 1 is the threshold.
         logits: Where asked for, the network's own, as a coarse (rows, columns, classes) map that spans the frame.
@@ -21,6 +23,8 @@ class Result(FrameRecord):
 
     mask: np.ndarray = field(repr=False)
     picture: Frame = field(repr=False)
+    instances: np.ndarray | None = field(default=None, repr=False)
+    matte: np.ndarray | None = field(default=None, repr=False)
     anomaly_scores: np.ndarray | None = field(default=None, repr=False)
     logits: np.ndarray | None = field(default=None, repr=False)
 

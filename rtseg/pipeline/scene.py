@@ -29,7 +29,21 @@ class Observation:
 class Scene:
     objects: list[TrackedObject]
     teams: tuple[Team, Team]
-    mask: np.ndarray | None = None  # of the picture, if one is wanted
+    # Each of these is of the picture, and is made only if it is wanted.
+    mask: np.ndarray | None = None
+    owners: np.ndarray | None = None  # uint8: n where a pixel is the nth of `owner_ids`, for a network that can tell
+    owner_ids: tuple[int, ...] = ()
+    matte: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Composing:
+    """Which pictures an analyser makes of each frame."""
+
+    masks: bool
+    instances: bool
+    matte_of: tuple[int, ...]  # mask indices; with none there is no matte
+    smoothing: bool
 
 
 class Analyser(Protocol):

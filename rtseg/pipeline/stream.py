@@ -1,7 +1,7 @@
 """Runs the stages over a source. For a recording each runs ahead of the next; for a feed none does."""
 
 import itertools
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -19,13 +19,15 @@ from rtseg.core.spaces import FrameSpaces, Region
 from rtseg.core.stopwatch import Stopwatch
 from rtseg.core.threads import run_ahead
 from rtseg.detect.anomalies import AnomalyScorer, anomaly_map
+from rtseg.masks.edges import FULL
+from rtseg.masks.instances import number_instances
 from rtseg.network.heads import Outputs
 from rtseg.network.model import fit_input, load_model
 from rtseg.pipeline import letterbox
 from rtseg.pipeline.pins import parse_team
 from rtseg.pipeline.plain import PlainAnalyser
 from rtseg.pipeline.result import Result
-from rtseg.pipeline.scene import Analyser, Observation
+from rtseg.pipeline.scene import Analyser, Composing, Observation, Scene
 from rtseg.pipeline.second_look import SecondLook
 from rtseg.pipeline.settings import Settings
 from rtseg.pipeline.soccer import SoccerAnalyser
@@ -54,10 +56,12 @@ class Pipeline:
         engines: Engines | None = None,
         *,
         with_masks: bool = True,
+        with_instances: bool = False,
+        matte_of: Sequence[str] = (),
         with_logits: bool = False,
     ) -> None:
         self.source, self.settings, self.model = source, settings, load_model(settings.model)
-        self._with_masks, self._with_logits = with_masks, with_logits
+        self._with_logits = with_logits
         self._pins = parse_team(settings.team_a, "Team A"), parse_team(settings.team_b, "Team B")
         area = Region(*source.picture_area or (0, 0, *source.size))
         picture_size = area.width, area.height
@@ -85,6 +89,12 @@ class Pipeline:
             self.classes[max(int(Label.UNKNOWN), len(self.classes))] = str(Label.UNKNOWN)
         indices = {name: index for index, name in self.classes.items()}
         self._bars_label = indices.get("audience", indices.get("background", 0))
+        if strangers := [name for name in matte_of if name not in indices]:
+            raise UsageError(f"a matte cannot be of {strangers[0]!r}; the classes are {', '.join(indices)}")
+        with_masks = with_masks or with_instances or bool(matte_of)
+        self._composing = Composing(
+            with_masks, with_instances, tuple(indices[name] for name in matte_of), settings.smoothing
+        )
         self._forget()
         # The stages already fill the cores, and OpenCV's own pool would only fight them.
         cv2.setNumThreads(0)
@@ -92,11 +102,10 @@ class Pipeline:
     def _forget(self) -> None:
         self.stopwatch, self._shot = Stopwatch(), -1
         model, settings = self.model, self.settings
-        masks = {"with_masks": self._with_masks, "smoothing": settings.smoothing}
         self._analyser: Analyser = (
-            PlainAnalyser(model, self.input_size, self._pins, self.stopwatch, **masks)
+            PlainAnalyser(model, self.input_size, self._pins, self.stopwatch, self._composing)
             if model.is_plain
-            else SoccerAnalyser(model, self.input_size, self._pins, self._second_look, self.stopwatch, **masks)
+            else SoccerAnalyser(model, self.input_size, self._pins, self._second_look, self.stopwatch, self._composing)
         )
         self._unknown = None
         if settings.anomalies:
@@ -182,7 +191,23 @@ class Pipeline:
             camera=spaces.input_to_displayed.motion(seen.motion.matrix),
             classes=self.classes,
             mask=mask,
+            instances=self._instances(scene, mask, spaces) if self._composing.instances else None,
+            matte=self._matte(scene, mask, spaces),
             picture=item.whole,
             anomaly_scores=scores,
             logits=logits,
         )
+
+    def _instances(self, scene: Scene, mask: np.ndarray, spaces: FrameSpaces) -> np.ndarray:
+        with self.stopwatch("instances"):
+            owners = None if scene.owners is None else letterbox.put_back(scene.owners, spaces, 0, per_pixel=True)
+            return number_instances(mask, scene.objects, owners, scene.owner_ids)
+
+    def _matte(self, scene: Scene, mask: np.ndarray, spaces: FrameSpaces) -> np.ndarray | None:
+        if scene.matte is None:
+            return None
+        wanted, unknown = self._composing.matte_of, max(self.classes)
+        matte = letterbox.put_back(scene.matte, spaces, FULL if self._bars_label in wanted else 0, per_pixel=True)
+        if self._unknown:
+            matte[mask == unknown] = FULL if unknown in wanted else 0
+        return matte
