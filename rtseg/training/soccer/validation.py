@@ -32,6 +32,16 @@ class _Ratios:
         return {name: float(part / whole) for name, (part, whole) in self._sums.items() if part}
 
 
+def instance_ious(sample: Sample, instances: np.ndarray) -> np.ndarray:
+    """Each labelled person's IoU with the one of `instances`, numbered from 1, that is paired with him, or 0."""
+    either = (instances > 0) | (sample.owners > 0)
+    pairs = np.zeros((len(sample.people) + 1, int(instances.max()) + 1))
+    np.add.at(pairs, (sample.owners[either], instances[either]), 1)
+    ious = (pairs / np.maximum(pairs.sum(0) + pairs.sum(1)[:, None] - pairs, 1))[1:, 1:]
+    rows, columns = match(1 - ious, 1)
+    return np.bincount(rows, ious[rows, columns], len(sample.people))
+
+
 def _score_people(ratios: _Ratios, sample: Sample, reading: Reading, is_person: np.ndarray) -> None:
     ious = box_iou(sample.people["box"], reading.people[:, :4])
     is_tight = sample.people["is_tight"].all()
@@ -45,11 +55,7 @@ def _score_people(ratios: _Ratios, sample: Sample, reading: Reading, is_person: 
         return
     ratios.add("precision", len(rows), len(reading.people))
     ratios.add("box_iou", ious[rows, columns].sum(), len(rows))
-    either = is_person | (sample.owners > 0)
-    pairs = np.zeros((len(sample.people) + 1, len(reading.people) + 1))
-    np.add.at(pairs, (sample.owners[either], reading.owners[either] * is_person[either]), 1)
-    mask_ious = (pairs / np.maximum(pairs.sum(0) + pairs.sum(1)[:, None] - pairs, 1))[1:, 1:]
-    ratios.add("instance_iou", mask_ious[match(1 - mask_ious, 1)].sum(), len(sample.people))
+    ratios.add("instance_iou", instance_ious(sample, reading.owners * is_person).sum(), len(sample.people))
 
 
 def _score_ball(ratios: _Ratios, sample: Sample, reading: Reading) -> None:
