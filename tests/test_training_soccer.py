@@ -190,6 +190,9 @@ def test_boxes_become_masks_training_resumes_and_the_model_runs(cli, monkeypatch
     frozen, with_head = (torch.load(f"work/{name}checkpoint.pt")[1][1] for name in ("", "foreign-4/"))
     assert all(torch.equal(tensor, with_head[name]) for name, tensor in frozen.items())
 
+    status, _, error = cli("eval", "set", "--model", "work")
+    assert (status, "was trained on these pictures" in error) == (2, True)
+
     np.savetxt("set/labels/a.txt", rows[1:], "%d %f %f %f %f")
     status, _, error = cli("train", "recipe.toml", "--data", ".", "-o", "work", "--overwrite")
     assert (status, "holds a run with another dataset" in error) == (2, True)

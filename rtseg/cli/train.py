@@ -14,8 +14,8 @@ from rtseg.cli.training_options import data_folder, dataset_for, recipe_for, wor
 from rtseg.core.errors import UsageError
 from rtseg.datasets.census import Census
 from rtseg.datasets.folder import SPLIT_FILE, read_split, write_split
-from rtseg.datasets.labelled import Dataset, file_digest
-from rtseg.datasets.seen import MODEL_FOLDER, read_seen, write_seen
+from rtseg.datasets.labelled import file_digest
+from rtseg.datasets.seen import MODEL_FOLDER, Splits, read_seen, write_seen
 from rtseg.datasets.split import search_split
 from rtseg.network.model import SOCCER, load_model
 from rtseg.training.curves import write_curves
@@ -36,19 +36,15 @@ def _searched_split(names: list[str], census: Census, work: Path) -> list[str | 
     return [earlier[name] for name in names] if earlier.keys() == set(names) else search_split(census)
 
 
-def _splits_by_digest(
-    recipe: Recipe, dataset: Dataset, census: Census, roles: list[str | None]
-) -> dict[str, str | None]:
+def _note_pictures(model_folder: Path, recipe: Recipe, own: Splits) -> None:
     """A copy of a training picture is one too, and so is whatever the starting model learned from."""
     has_start = recipe.start_from not in (IMAGENET, NOTHING)
     inherited = read_seen(load_model(recipe.start_from).folder) if has_start else {}
-    tests = [(file_digest(picture.path), picture.split) for picture in dataset.part("test")]
-    own = [*tests, *zip(census.digests, roles, strict=True)]
-    return dict(own) | {digest: split for digest, split in (*own, *inherited.items()) if split == "train"}
+    trained_on = {digest: split for digest, split in (*own, *inherited.items()) if split == "train"}
+    write_seen(model_folder, dict(own) | trained_on)
 
 
-def _plain_task(recipe: Recipe, options: Namespace, work: Path) -> tuple[Task, dict[str, str | None]]:
-    """The task, and each picture's split by its digest."""
+def _plain_task(recipe: Recipe, options: Namespace, work: Path) -> tuple[Task, Splits]:
     dataset = dataset_for(recipe, options)
     is_split = bool(dataset.part("train") and dataset.part("val", "test"))
     if not is_split and not (work / SETTINGS_FILE).exists() and (work / SPLIT_FILE).exists() and not options.overwrite:
@@ -64,7 +60,8 @@ def _plain_task(recipe: Recipe, options: Namespace, work: Path) -> tuple[Task, d
     counts = f"{roles.count('train')} pictures to train on and {roles.count('val')} to validate"
     say(f"{dataset.folder}: {dataset.format}, {counts}{'' if is_split else ', by a searched split'}")
     say(f"Classes: {', '.join(dataset.classes)}")
-    return task, _splits_by_digest(recipe, dataset, census, roles)
+    tests = [(file_digest(picture.path), picture.split) for picture in dataset.part("test")]
+    return task, [*tests, *zip(census.digests, roles, strict=True)]
 
 
 def _train(
@@ -94,12 +91,13 @@ def main(options: Namespace) -> int:
         course = Course(recipe, data_folder(options), work)
         claim(work, recipe, _MAY_CHANGE, dataset=course.data_digest())
         course.run(partial(_train, device), model_folder)
+        splits = course.splits()
     else:
-        task, seen = _plain_task(recipe, options, work)
+        task, splits = _plain_task(recipe, options, work)
         network = _train(device, recipe, task, work, None)
         with console.status("exporting"):
             export(network, recipe, task, model_folder)
-        write_seen(model_folder, seen)
+    _note_pictures(model_folder, recipe, splits)
     model = shlex.quote(str(model_folder))
     say(f"Wrote {model_folder}; use it with rtseg run --model {model}, and score it with rtseg eval --model {model}")
     return 0

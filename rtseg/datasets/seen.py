@@ -10,6 +10,8 @@ from rtseg.datasets.labelled import Dataset, file_digest
 SEEN_FILE = "pictures.json"
 MODEL_FOLDER = "model"  # in a training's working folder, beside the split that it searched for
 
+Splits = list[tuple[str, str | None]]  # each picture's digest and split
+
 
 def read_seen(model: Path) -> dict[str, str]:
     """The split that each picture had in the model's training, by its file's digest."""

@@ -12,6 +12,7 @@ from torch import nn
 
 from rtseg.core.errors import UsageError
 from rtseg.datasets.labelled import file_digest
+from rtseg.datasets.seen import Splits
 from rtseg.training.export import export
 from rtseg.training.loop import Task
 from rtseg.training.recipe import Recipe
@@ -49,6 +50,10 @@ class Course:
         """Changes with any picture or label that is trained on."""
         files = [path for entries in self._train for entry in entries for path in (entry.path, entry.label_file)]
         return hashlib.sha256(repr([path.exists() and file_digest(path) for path in files]).encode()).hexdigest()[:16]
+
+    def splits(self) -> Splits:
+        parts = {"train": self._train, "val": list(self._held_out.values())}
+        return [(file_digest(entry.path), split) for split, sets in parts.items() for each in sets for entry in each]
 
     def run(self, train: Trainer, model_folder: Path) -> None:
         recipe, work = self._recipe, self._work
