@@ -11,7 +11,6 @@ from rtseg.detect.blobs import find_blobs
 from rtseg.detect.leads import leads, weak_patches
 from rtseg.detect.owners import claim_pixels
 from rtseg.masks.compose import paint_classes, paint_people
-from rtseg.masks.edges import soft_coverage
 from rtseg.outputs.canvas import Canvas, tint
 from rtseg.video.frame import BT709, Frame, rgb_to_yuv, yuv_to_rgb
 
@@ -43,10 +42,9 @@ def test_the_background_is_the_argmax_of_interpolated_scores(rng):
     assert np.array_equal(paint_classes(scores, height, width)[is_clear], resized.argmax(2)[is_clear])
 
 
-def test_in_a_featureless_picture_people_are_painted_where_the_interpolated_outline_is_positive(rng):
+def test_people_are_painted_where_the_interpolated_outline_is_positive(rng):
     outline, mask = hills(rng), np.zeros(rng.integers(5, 300, 2), np.uint8)
-    coverage = soft_coverage(outline, mask, mask, mask)
-    paint_people(mask, coverage, np.zeros(outline.shape, np.int16), np.array([7], np.uint8))
+    paint_people(mask, outline, np.zeros(outline.shape, np.int16), np.array([7], np.int8))
     full = cv2.resize(outline, mask.shape[::-1])
     assert np.array_equal(mask[np.abs(full) > 1e-3], 7 * (full > 0)[np.abs(full) > 1e-3])
 

@@ -8,7 +8,6 @@ from rtseg.core.geometry import centres, sides
 from rtseg.core.jit import kernel
 from rtseg.detect.owners import NOBODY
 from rtseg.masks.cells import mix, spans
-from rtseg.masks.edges import HALF
 
 
 @kernel
@@ -48,19 +47,22 @@ def paint_classes(scores: np.ndarray, height: int, width: int) -> np.ndarray:
 
 
 @kernel
-def paint_people(mask: np.ndarray, coverage: np.ndarray, owners: np.ndarray, values: np.ndarray) -> None:
-    """Where people cover most of a pixel, paint the value of its cell's owner."""
-    rows, columns = owners.shape
-    height, width = mask.shape
-    for row in range(rows):
-        for column in range(columns):
-            if owners[row, column] == NOBODY:
-                continue
-            value = values[owners[row, column]]
-            for y in range(row * height // rows, (row + 1) * height // rows):
-                for x in range(column * width // columns, (column + 1) * width // columns):
-                    if coverage[y, x] >= HALF:
-                        mask[y, x] = value
+def paint_people(mask: np.ndarray, outline: np.ndarray, owners: np.ndarray, labels: np.ndarray) -> None:
+    """Where the interpolated `outline` is above 0, paint the label of the cell's owner."""
+    rows, columns = outline.shape
+    (tops, downs), (lefts, rights) = spans(rows, len(mask)), spans(columns, mask.shape[1])
+    for row, column in np.ndindex(rows - 1, columns - 1):
+        if owners[row, column] == NOBODY:
+            continue
+        top_left, top_right = outline[row, column], outline[row, column + 1]
+        bottom_left, bottom_right = outline[row + 1, column], outline[row + 1, column + 1]
+        if max(top_left, top_right, bottom_left, bottom_right) > 0:
+            label = labels[owners[row, column]]
+            for y in range(tops[row], tops[row + 1]):
+                for x in range(lefts[column], lefts[column + 1]):
+                    above, below = mix(top_left, top_right, rights[x]), mix(bottom_left, bottom_right, rights[x])
+                    if mix(above, below, downs[y]) > 0:
+                        mask[y, x] = label
 
 
 def paint_ball(mask: np.ndarray, box: np.ndarray) -> None:

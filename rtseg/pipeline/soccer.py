@@ -63,10 +63,9 @@ class SoccerAnalyser:
                 outline = self._outlines.update(outline, seen.motion)
         with self._stopwatch("mask"):
             mask = scene.mask = paint_classes(background, spaces.picture.size.height, spaces.picture.size.width)
-            coverage = soft_coverage(outline, *seen.picture.planes)
             owners = self._decoder.owners(seen.outputs, people["box"])
             labels = np.ascontiguousarray(people["label"], np.uint8)
-            paint_people(mask, coverage, owners, labels)
+            paint_people(mask, outline, owners, labels)
             # A predicted ball is hidden.
             ball_box = spaces.displayed.to(spaces.picture).boxes(ball.box) if ball and ball.state == "seen" else None
             if ball_box is not None:
@@ -74,11 +73,11 @@ class SoccerAnalyser:
         if self._composing.instances:
             with self._stopwatch("instances"):
                 scene.owners, scene.owner_ids = np.zeros_like(mask), tuple(people["id"].tolist())
-                paint_people(scene.owners, coverage, owners, instance_values(len(people)))
+                paint_people(scene.owners, outline, owners, instance_values(len(people)))
         if wanted := self._composing.matte_of:
             with self._stopwatch("matte"):
                 scene.matte = class_matte(background, wanted, seen.picture.planes)
                 is_wanted = np.isin(np.append(labels, Label.PERSON), wanted)
-                lay_people(scene.matte, coverage, owners, is_wanted)
+                lay_people(scene.matte, soft_coverage(outline, *seen.picture.planes), owners, is_wanted)
                 if ball_box is not None:
                     lay_ball(scene.matte, ball_box, Label.BALL in wanted)
