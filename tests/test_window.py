@@ -83,7 +83,7 @@ def test_pause_step_seek_layers_snapshot_and_quit(watch):
     wait_for(lambda: "saved match.000000.png" in viewer.title())
     snapshot = cv2.imread("match.000000.png")
     wait_for(lambda: np.array_equal(screen_pixels()[90:810, 160:1440], snapshot))
-    viewer.press("1", "2", "3", "4", "5", "s")
+    viewer.press("1", "2", "3", "4", "5", "7", "s")
     wait_for(lambda: "saved match.000000-1.png" in viewer.title())
     assert np.array_equal(cv2.imread("match.000000-1.png")[..., ::-1], next(FileSource(SAMPLE).frames()).rgb())
     assert not np.array_equal(cv2.imread("match.000000-1.png"), snapshot)

@@ -19,7 +19,7 @@ from rtseg.match.identities import PlayerId, identify, tracks_of
 from rtseg.match.reading import BOX, PLACE, read_tracks
 from rtseg.outputs.claims import check_suffix, claiming
 from rtseg.outputs.destinations import PICTURE_SUFFIXES, VIDEO_SUFFIXES
-from rtseg.outputs.layers import MASK_LAYERS, Style, choose_layers
+from rtseg.outputs.layers import UNSAVED_LAYERS, Style, choose_layers
 from rtseg.outputs.overlay import Overlay
 from rtseg.outputs.pictures import write_picture
 from rtseg.outputs.video import OverlayVideo
@@ -70,7 +70,7 @@ def _write(path: Path, source: Source, frames: Iterator[Frame], count: int, stop
 
 def main(options: Namespace) -> int:
     layers = choose_layers(options.layers, Style.MARKERS)
-    if unsaved := sorted(layers & MASK_LAYERS):
+    if unsaved := sorted(layers & UNSAVED_LAYERS):
         raise UsageError(f"--layers {unsaved[0]}: tracks do not hold that; rtseg run draws it")
     teams = parse_team(options.team_a, "Team A"), parse_team(options.team_b, "Team B")
     source = options.until_the_end.enter_context(closing(open_source(options.source, options.fps)))

@@ -15,6 +15,8 @@ class Layer(StrEnum):
     BALL = "ball"
     LEGEND = "legend"
     HEAT_MAP = "heatmap"
+    MINIMAP = "minimap"
+    LINES = "lines"  # the pitch's, where the camera puts them
 
 
 class Style(StrEnum):
@@ -22,8 +24,9 @@ class Style(StrEnum):
     MARKERS = "markers"  # they get a ring under their feet, and their kits stay as they are
 
 
-MASK_LAYERS = frozenset({Layer.BACKGROUND, Layer.HEAT_MAP})  # saved tracks do not hold what these show
-USUAL_LAYERS = frozenset(Layer) - {Layer.HEAT_MAP}
+MASK_LAYERS = frozenset({Layer.BACKGROUND, Layer.HEAT_MAP})
+UNSAVED_LAYERS = MASK_LAYERS | {Layer.LINES}  # saved tracks do not hold what these show
+USUAL_LAYERS = frozenset(Layer) - {Layer.HEAT_MAP, Layer.LINES}
 
 
 def choose_layers(names: str | None, style: Style) -> frozenset[Layer]:

@@ -1,21 +1,20 @@
 """Names the colours of what has been seen, in a corner where nobody plays."""
 
 from collections.abc import Mapping, Set
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from rtseg.core.geometry import intersections
 from rtseg.core.results import Colour, FrameRecord
 from rtseg.outputs.canvas import Canvas, pill_coverage
+from rtseg.outputs.nooks import Nooks, play_boxes
 from rtseg.outputs.palette import PANEL, WHITE
 from rtseg.outputs.text import text_coverage
 
 MAX_ENTRIES = 24
 MAX_WIDTH = 0.6  # of a wide frame, so that the legend leaves the score graphic's corner free
 MAX_NAME_LENGTH = 32
-MOVE_AFTER_S = 1.0  # of being in somebody's way. Until then it only fades, since jumping about would distract.
-FADED = 0.25
 _TITLES = {
     "team_a": "{a}",
     "goalkeeper_a": "{a} keeper",
@@ -46,8 +45,7 @@ class Legend:
         self._size, self._text_height = size, max(10, round(17 * unit))
         self._height, self._gap = 2 * round(0.8 * self._text_height), self._text_height // 3
         self._seen: set[int] = set()
-        self._corner: _Corner | None = None
-        self._blocked_since_s: float | None = None
+        self._nooks = Nooks(_CORNERS)
 
     def titles(self, record: FrameRecord, shown: Set[int]) -> dict[int, str]:
         """By label, for those among `shown` now or earlier."""
@@ -58,12 +56,16 @@ class Legend:
         listed = [name for name in {**titles, **labels} if name in labels and name != "background"]
         return {labels[name]: titles.get(name, name) for name in listed[:MAX_ENTRIES]}
 
-    def draw(self, canvas: Canvas, record: FrameRecord, titles: dict[int, str], colours: Mapping[int, Colour]) -> None:
+    def draw(
+        self, canvas: Canvas, record: FrameRecord, titles: dict[int, str], colours: Mapping[int, Colour]
+    ) -> np.ndarray:
+        """Gives the boxes that it covers."""
         if not titles:
-            return
+            return np.empty((0, 4))
         texts = [text_coverage(title, self._text_height) for title in titles.values()]
         height, gap = self._height, self._gap
-        boxes, opacity = self._place([height + text.shape[1] + 2 * gap for text in texts], record)
+        widths, play = [height + text.shape[1] + 2 * gap for text in texts], play_boxes(record, 2 * self._text_height)
+        boxes, opacity = self._nooks.place(partial(self._boxes, widths), play, record.time_s)
         dot = height - 2 * gap
         for label, text, (left, top, right, _) in zip(titles, texts, boxes.tolist(), strict=True):
             canvas.stamp(pill_coverage(right - left, height, round(180 * opacity)), left, top, PANEL)
@@ -71,25 +73,7 @@ class Legend:
             canvas.stamp(pill_coverage(dot, dot, round(255 * opacity)), left + gap, top + gap, colours[label])
             faded = text if opacity == 1 else (text * opacity).astype(np.uint8)
             canvas.stamp(faded, left + height, top + (height - len(text)) // 2, WHITE)
-
-    def _place(self, widths: list[int], record: FrameRecord) -> tuple[np.ndarray, float]:
-        """Each entry's box, and how opaque the legend may be there."""
-        room = 2 * self._text_height  # for a number above a head, and a ring below the feet
-        play = np.array([found.box for found in record.objects]).reshape(-1, 4) + (-room, -room, room, room)
-
-        def is_free(corner: _Corner) -> bool:
-            return not intersections(self._boxes(widths, corner), play).any()
-
-        if self._corner and is_free(self._corner):
-            self._blocked_since_s = None
-            return self._boxes(widths, self._corner), 1
-        if self._blocked_since_s is None:
-            self._blocked_since_s = record.time_s
-        may_move = self._corner is None or abs(record.time_s - self._blocked_since_s) >= MOVE_AFTER_S
-        if may_move and (free := next(filter(is_free, _CORNERS), None)):
-            self._corner, self._blocked_since_s = free, None
-            return self._boxes(widths, free), 1
-        return self._boxes(widths, self._corner or _CORNERS[0]), FADED
+        return boxes
 
     def _boxes(self, widths: list[int], corner: _Corner) -> np.ndarray:
         (frame_width, frame_height), margin, gap = self._size, self._text_height // 2, self._gap

@@ -10,9 +10,11 @@ import numpy as np
 from rtseg.core.class_names import is_ball
 from rtseg.core.results import Colour, TrackedObject
 from rtseg.outputs.canvas import Canvas, pill_coverage
+from rtseg.outputs.fitted_lines import draw_fitted_lines
 from rtseg.outputs.layers import USUAL_LAYERS, Layer, Style
 from rtseg.outputs.legend import Legend
 from rtseg.outputs.markers import draw_pointer, draw_ring
+from rtseg.outputs.minimap import Minimap
 from rtseg.outputs.palette import BLACK, PANEL, WHITE, Palette, edge_of, is_lost_on_grass, luma
 from rtseg.outputs.text import text_coverage
 from rtseg.pipeline.result import Result
@@ -46,6 +48,7 @@ class Overlay:
         self.layers, self._style, self._highlighted = layers, style, highlighted
         self._unit = max(0.55, math.sqrt(size[0] * size[1] / (1920 * 1080)))
         self._palette, self._legend = Palette(), Legend(size, self._unit)
+        self._minimap = Minimap(size, self._unit)
         self._trail: deque[tuple[float, np.ndarray]] = deque()
         self._shot = -1
 
@@ -71,6 +74,8 @@ class Overlay:
         if Layer.HEAT_MAP in layers and result.anomaly_scores is not None:
             levels = (8 * result.anomaly_scores).clip(0, len(_HEAT) - 1).astype(np.uint8)
             canvas = Canvas(canvas.frame, cv2.resize(levels, result.picture.size), _HEAT)
+        if Layer.LINES in layers:
+            draw_fitted_lines(canvas, result, self._unit)
         people = [found for found in result.objects if not is_ball(found.class_name)]
         stars = [person for person in people if person.track_id in self._highlighted]
         for person in people if Layer.PEOPLE in layers else ():
@@ -86,8 +91,10 @@ class Overlay:
             draw_pointer(canvas, person.centre[0], top, colours[person.label], self._unit)
         if result.ball and Layer.BALL in layers:
             self._ball(canvas, result.ball, colours[result.ball.label])
-        if Layer.LEGEND in layers:
-            self._legend.draw(canvas, result, self._titles(result, layers, opacities.keys()), colours)
+        titles = self._titles(result, layers, opacities.keys()) if Layer.LEGEND in layers else {}
+        legend = self._legend.draw(canvas, result, titles, colours)
+        if Layer.MINIMAP in layers:
+            self._minimap.draw(canvas, result, colours, self._highlighted, legend)
         return canvas.frame
 
     def _opacities(self, result: Result, layers: Set[Layer]) -> dict[int, float]:

@@ -20,7 +20,7 @@ from rtseg.video.source import Source
 SEEK_S = 5.0
 MAX_CATCH_UP_S = 0.2
 LAYER_KEYS = dict(zip(range(pygame.K_1, pygame.K_9), Layer, strict=False))
-KEYS_HELP = "space pause, . step, left/right seek, 1-6 layers, s snapshot, q quit"
+KEYS_HELP = "space pause, . step, left/right seek, 1-8 layers, s snapshot, q quit"
 
 
 @dataclass(frozen=True)
