@@ -2,7 +2,7 @@
 
 import re
 from argparse import Namespace
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from rtseg.cli.console import console, say, show_table
 from rtseg.cli.extras import require
 from rtseg.core.errors import UsageError
 from rtseg.core.plots import PLOT_SUFFIXES
+from rtseg.datasets.cameras import LabelledCamera, find_camera
 from rtseg.datasets.clips import LabelledClip
 from rtseg.datasets.folder import open_dataset
 from rtseg.datasets.labelled import Dataset, Picture, read_rgb
@@ -39,6 +40,7 @@ class _Labelled:
     clips: list[LabelledClip]
     dataset: Dataset | None
     pictures: list[Picture]
+    cameras: dict[str, LabelledCamera] = field(default_factory=dict)  # by the clip's name
 
     @property
     def names(self) -> list[str]:
@@ -47,7 +49,7 @@ class _Labelled:
     def score(self, settings: Settings, stability: bool = False, as_roles: bool = False) -> dict[str, Scores]:
         if self.dataset:
             return {self.names[0]: score_pictures(self.dataset, self.pictures, settings, as_roles)}
-        scores = {clip.name: score_clip(clip, settings, stability) for clip in self.clips}
+        scores = {clip.name: score_clip(clip, settings, stability, self.cameras.get(clip.name)) for clip in self.clips}
         return scores | ({"all": pool(scores.values())} if len(scores) > 1 else {})
 
     def footage(self) -> Source:
@@ -65,7 +67,8 @@ def _open(path: Path, options: Namespace) -> _Labelled:
     if not path.exists():
         raise UsageError(f"{path}: no such file or folder")
     if clips := read_clips(path):
-        return _Labelled(path, clips, None, [])
+        cameras = {clip.name: camera for clip in clips if (camera := find_camera(clip, options.cameras))}
+        return _Labelled(path, clips, None, [], cameras)
     if path.is_file():
         raise UsageError(f"{path}: a clip is NAME.mp4 with its labels in NAME.json")
     dataset = open_dataset(path, options.classes, options.split_file)
@@ -173,10 +176,13 @@ def main(options: Namespace) -> int:
     check_suffix(options.plot, PLOT_SUFFIXES)
     settings, sets = Settings.from_options(options), [_open(path, options) for path in options.paths]
     inputs = [file for s in sets for clip in s.clips for file in (clip.video, clip.labels_file)]
+    cameras = [camera.path for labelled in sets for camera in labelled.cameras.values()]
+    if options.cameras and not any(path.parent == options.cameras for path in cameras):
+        raise UsageError(f"--cameras {options.cameras}: must be a folder with a NAME.json for one of the clips")
     if any(clip.has_identities for labelled in sets for clip in labelled.clips):
         require("eval", ("trackeval",))
     files = [path for path in (options.report, options.plot) if path]
-    options.until_the_end.enter_context(claiming(files, options.overwrite, inputs))
+    options.until_the_end.enter_context(claiming(files, options.overwrite, inputs + cameras))
     if options.plot:
         found = _tradeoff(sets[0], settings, options)
     else:

@@ -7,11 +7,14 @@ from rtseg.core.class_names import object_label, plain_name
 from rtseg.core.classes import KEEPERS, SCENERY, TEAMS, Label
 from rtseg.core.geometry import box_iou, match
 from rtseg.core.results import TrackedObject
+from rtseg.datasets.cameras import LabelledCamera
 from rtseg.datasets.clips import DISTRACTOR, FrameObjects, LabelledClip
+from rtseg.evaluation.calibration import CalibrationScorer
 from rtseg.evaluation.classes import nearest_class
 from rtseg.evaluation.labels import check_fit, check_frames, check_size
 from rtseg.evaluation.metrics.masks import confusion, iou
 from rtseg.evaluation.metrics.objects import MATCH_IOU, match_boxes, tally_ball, tally_boxes, tally_teams
+from rtseg.evaluation.metrics.people import tally_erased, tally_purity
 from rtseg.evaluation.metrics.reference import FrameBoxes, hota
 from rtseg.evaluation.metrics.stability import OUTSIDE, Steadiness, dense_flow
 from rtseg.evaluation.objects import Boxes, ObjectScorer
@@ -91,8 +94,10 @@ class ClipScorer:
         theirs, ours = truth.labels != Label.BALL, found.labels != Label.BALL
         if Label.BALL in self._known:
             tallies["ball_f1"] += tally_ball(truth.boxes[~theirs], found.boxes[~ours], len(result.mask))
+        rows, columns = match_boxes(truth.boxes[theirs], found.boxes[ours])
+        in_mask = [index for index, name in result.classes.items() if object_label(name) in groups["people_f1"]]
+        tallies["erased"] += tally_erased(found.boxes[ours][columns], result.mask, in_mask)
         if is_settled:
-            rows, columns = match_boxes(truth.boxes[theirs], found.boxes[ours])
             pairs = zip(truth.labels[theirs][rows], found.labels[ours][columns], strict=True)
             self._teams += [pair for pair in pairs if pair[0] in TEAMS]
         self._tracks.append(((truth.ids[theirs], truth.boxes[theirs]), (found.ids[ours], found.boxes[ours])))
@@ -124,26 +129,35 @@ class ClipScorer:
         scores.figures["pitch_iou"] = float(iou(self._pitch)[1])
         if self._clip.has_identities:
             scores.figures |= {name.lower(): value for name, value in hota(*zip(*self._tracks, strict=True)).items()}
+            scores.tallies["purity"] = tally_purity(self._tracks)
         if self._steadiness:
             scores.figures["stability"] = self._steadiness.stability
             scores.figures["flicker"] = self._steadiness.flicker
         return scores
 
 
-def score_clip(clip: LabelledClip, settings: Settings, with_stability: bool = False) -> Scores:
+def score_clip(
+    clip: LabelledClip, settings: Settings, with_stability: bool = False, camera: LabelledCamera | None = None
+) -> Scores:
     pipeline = Pipeline(open_source(clip.video), settings, with_logits=bool(clip.masks))
     scorer = ClipScorer(clip, len(pipeline.classes), with_stability)
     pixels = PictureScorer([str(label) for label in Label][: Label.UNKNOWN], pipeline.model) if clip.masks else None
+    places = CalibrationScorer(camera, pipeline.source.size) if camera else None
     check_size(clip, pipeline.source)
     masks, decoded = enumerate(clip.read_masks(pipeline.source.size)), set()
     for result in pipeline.results():
         scorer.add(result)
         decoded.add(result.frame)
+        if places:
+            places.add(result)
         if pixels and result.frame in clip.frames:
             pixels.add_pixels(result, next(mask for frame, mask in masks if frame == result.frame))
     check_frames(clip, decoded)
     check_fit(clip, pipeline.source, scorer.people)
     scores = scorer.finish()
+    if places:
+        places.check_length()
+        scores.position_errors_m = places.errors_m
     if pixels:
         scores.take_pixels(pixels.pixels)
     return scores

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rtseg.evaluation.calibration import calibration_scores
 from rtseg.evaluation.gallery import Gallery
 from rtseg.evaluation.metrics.objects import Tally
 from rtseg.evaluation.objects import ObjectScorer
@@ -19,6 +20,7 @@ _MEANS = {"iou": "miou", "dice": "mdice"}
 class Scores:
     tallies: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))  # these pool over clips
     figures: dict[str, float] = field(default_factory=dict)
+    position_errors_m: list[float] = field(default_factory=list)  # by frame; these pool too
     pixels: PixelScorer | None = None
     objects: dict[str, dict[str, float]] = field(default_factory=dict)  # by class, then by score
     precision_curves: dict[str, list[float]] = field(default_factory=dict)  # at recalls of 0, 0.01, ... 1
@@ -47,6 +49,7 @@ class Scores:
 
     def flat(self) -> dict[str, float]:
         scores = {name: tally.f1 for name, tally in self.tallies.items()} | self.figures
+        scores |= calibration_scores(self.position_errors_m)
         return {name: value for name, value in scores.items() if not np.isnan(value)}
 
     def details(self) -> dict[str, Any]:
@@ -61,6 +64,7 @@ def pool(parts: Iterable[Scores]) -> Scores:
     """Counts are summed, and other figures averaged."""
     pooled, figures = Scores(), defaultdict(list)
     for part in parts:
+        pooled.position_errors_m += part.position_errors_m
         for name, tally in part.tallies.items():
             pooled.tallies[name] += tally
         for name in (name for name in part.flat() if name in part.figures):
