@@ -19,7 +19,7 @@ from rtseg.outputs import heat_maps
 from rtseg.outputs.palette import luma
 
 USUAL_COLOURS = ((31, 95, 191), (217, 95, 2), (40, 40, 48))  # colour-blind readers can tell them apart
-LIGHTEST = 135  # luma. Anything lighter is lost on white paper, and cannot carry a white number.
+LIGHTEST = 110  # luma. Anything lighter is lost on white paper, and cannot carry a white number.
 DISTINCT = 110  # RGB distance
 TEAM_SIZE = 11
 LISTED_TRACKS = 25  # of a team's unidentified ones; stats.json has them all

@@ -32,7 +32,7 @@ def _shaped(text: str, height: int) -> np.ndarray:
     from matplotlib.backends.backend_agg import RendererAgg
     from matplotlib.font_manager import FontProperties
 
-    font, pixels_are_points = FontProperties(_families(text), size=height), 72
+    font, pixels_are_points = FontProperties(family=_families(text), size=height), 72
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # of missing letters, which are told once
         width = RendererAgg(1, 1, pixels_are_points).get_text_width_height_descent(text, font, False)[0]
         renderer = RendererAgg(int(width) + 3, round(height * LINE_HEIGHT), pixels_are_points)
