@@ -14,7 +14,7 @@ from rtseg.cli.interrupts import INTERRUPTED, catching_interrupts
 from rtseg.core.errors import UsageError, naming_failures
 from rtseg.core.files import replacing
 from rtseg.core.threads import run_ahead
-from rtseg.jobs.render import Rendering
+from rtseg.jobs.render import FRAMES_AHEAD, Rendering
 from rtseg.match.identities import PlayerId, identify, tracks_of
 from rtseg.match.reading import BOX, PLACE, read_tracks
 from rtseg.outputs.claims import check_suffix, claiming
@@ -27,8 +27,6 @@ from rtseg.pipeline.pins import parse_team
 from rtseg.video.frame import Frame
 from rtseg.video.opening import open_source
 from rtseg.video.source import Source, time_range
-
-FRAMES_AHEAD = 6
 
 
 def _span(rows: pd.DataFrame) -> str:

@@ -11,6 +11,7 @@ import pandas as pd
 from rtseg.core.class_names import is_ball
 from rtseg.core.errors import UsageError
 from rtseg.core.results import Team, TrackedObject
+from rtseg.core.threads import run_ahead
 from rtseg.jobs.spot_checks import SpotChecks
 from rtseg.match.identities import SIDES
 from rtseg.match.playback import Playback
@@ -19,6 +20,7 @@ from rtseg.pipeline.result import Result
 from rtseg.video.frame import Frame
 from rtseg.video.source import Source
 
+FRAMES_AHEAD = 8  # between the threads that decode, paint and encode
 MAX_OUTSIDE = 0.02  # of the boxes, whose centres may lie beyond the frame while they are predicted
 LATE_S = 0.5  # by which tracks may outlast their video
 _NO_MASK = np.empty((0, 0), np.uint8)
@@ -57,7 +59,7 @@ class Rendering:
         wanted = rows[rows["time_s"].between(start_s - 1, start_s + duration_s + 1)]
         playback, checks, last_s = Playback(wanted, self.tracks), SpotChecks(), None
         before: tuple[TrackedObject, ...] = ()
-        with closing(self.source.frames(start_s, duration_s)) as frames:
+        with closing(run_ahead(self.source.frames(start_s, duration_s), FRAMES_AHEAD, "decoder")) as frames:
             for frame in frames:
                 result = self._result(frame, playback, checks, before)
                 if checks.is_another_video():
