@@ -11,7 +11,7 @@ from helpers import ROOT, SAMPLE, sample_homographies
 from simulated_match import FORMATION, holder_at, jitter, joined, simulate, track_rows
 
 from rtseg.core.homography import transform
-from rtseg.match.reading import PLACE, read_tracks
+from rtseg.match.reading import BOX, PLACE, read_tracks
 from rtseg.match.statistics import measure
 from rtseg.match.timeline import build_timeline
 
@@ -20,7 +20,7 @@ TEN_S = np.arange(250) / 25
 
 def measured(*tracks):
     joined(*tracks).to_csv("tracks.csv", index=False)
-    rows = read_tracks(Path("tracks.csv"), optional=("state", *PLACE))
+    rows = read_tracks(Path("tracks.csv"), optional=(*BOX, "state", *PLACE))
     return measure(build_timeline(rows, (105, 68)), ["A", "B"])
 
 
@@ -136,6 +136,13 @@ def test_a_pass_that_goes_by_an_opponent_is_not_his_possession():
     assert (hidden.team_a, hidden.unjudged_s) == pytest.approx((1, 3))
     without = measured(*people).possession
     assert (without.team_a, without.unjudged_s) == (None, pytest.approx(10))
+
+
+def test_a_ball_without_metres_is_judged_in_the_picture():
+    people = [track_rows(1, TEN_S, (0, 0)), track_rows(2, TEN_S, (15, 0), "team_b"), track_rows(3, TEN_S, (30, 0))]
+    ball = track_rows(9, TEN_S, np.outer(np.interp(TEN_S, [0, 3, 4, 6], [0.5, 0.5, 14.5, 14.5]), (1, 0)), "ball")
+    possession = measured(*people, ball.assign(pitch_x=np.nan, pitch_y=np.nan)).possession
+    assert (possession.team_a_s, possession.team_b_s) == pytest.approx((4, 6), abs=0.3)
 
 
 def test_the_sample_matches_its_script(sample_results):

@@ -9,7 +9,7 @@ from rtseg.camera.pitch import parse_size
 from rtseg.cli.console import say, show_table
 from rtseg.core.errors import UsageError
 from rtseg.core.files import locking
-from rtseg.match.reading import PLACE, read_tracks
+from rtseg.match.reading import BOX, PLACE, read_tracks
 from rtseg.match.statistics import MatchStats, measure
 from rtseg.match.timeline import build_timeline
 from rtseg.outputs.claims import check_suffix, claiming, names_a_file
@@ -89,7 +89,7 @@ def main(options: Namespace) -> int:
         outputs += metrica_paths(folder).values()
     options.until_the_end.enter_context(claiming(outputs, options.overwrite, [options.tracks]))
 
-    rows = read_tracks(options.tracks, optional=("state", *PLACE))
+    rows = read_tracks(options.tracks, optional=(*BOX, "state", *PLACE))
     _check_metres(rows, options.tracks)
     match = build_timeline(rows, size)
     del rows  # the largest table, which nothing below needs

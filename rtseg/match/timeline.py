@@ -59,7 +59,8 @@ def build_timeline(rows: pd.DataFrame, size: tuple[float, float]) -> Timeline:
 
     is_main = rows["view"] == "main"
     is_placed = (rows["pitch_x"].abs() < size[0] / 2 + MARGIN_M) & (rows["pitch_y"].abs() < size[1] / 2 + MARGIN_M)
-    columns = ["frame", "time_s", "track_id", "pitch_x", "pitch_y"]
+    rows = rows.assign(foot_x=rows["x"] + rows["w"] / 2, foot_y=rows["y"] + rows["h"])
+    columns = ["frame", "time_s", "track_id", "pitch_x", "pitch_y", "foot_x", "foot_y", "h"]
     people = rows.loc[is_main & is_placed & rows["track_id"].isin(tracks.index), columns].reset_index(drop=True)
     people["team"] = tracks["team"].reindex(people["track_id"]).array
     frames["is_main"] = frames.index.isin(people["frame"].unique())
