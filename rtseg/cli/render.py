@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from rtseg.camera.pitch import parse_size
 from rtseg.cli.console import progress_bar, say
 from rtseg.cli.interrupts import INTERRUPTED, catching_interrupts
 from rtseg.core.errors import UsageError, naming_failures
@@ -70,6 +71,7 @@ def main(options: Namespace) -> int:
     layers = choose_layers(options.layers, Style.MARKERS)
     if unsaved := sorted(layers & UNSAVED_LAYERS):
         raise UsageError(f"--layers {unsaved[0]}: tracks do not hold that; rtseg run draws it")
+    size = parse_size(options.pitch)
     teams = parse_team(options.team_a, "Team A"), parse_team(options.team_b, "Team B")
     source = options.until_the_end.enter_context(closing(open_source(options.source, options.fps)))
     output = options.output or Path(f"{source.stem}.clip{'.png' if source.is_picture else '.mp4'}")
@@ -85,7 +87,7 @@ def main(options: Namespace) -> int:
         raise UsageError(f"{options.tracks}: has no rows in that stretch; they run {_span(rows)}")
     highlighted = set() if options.highlight is None else _highlighted(options.highlight, rows, shown, tracks)
     overlay = Overlay(source.size, layers, Style.MARKERS, highlighted)
-    painted = Rendering(source, options.tracks, rows, tracks, teams, overlay).frames(start_s, duration_s)
+    painted = Rendering(source, options.tracks, rows, tracks, teams, size, overlay).frames(start_s, duration_s)
 
     stop, interrupted = threading.Event(), threading.Event()
     with (

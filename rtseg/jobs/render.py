@@ -46,6 +46,7 @@ class Rendering:
     rows: pd.DataFrame
     tracks: pd.DataFrame
     teams: tuple[Team, Team]
+    pitch_size: tuple[float, float]
     overlay: Overlay
 
     def _another_video(self, sign: str) -> UsageError:
@@ -94,6 +95,7 @@ class Rendering:
             teams=(team_a, team_b),
             camera=_camera_motion(before, objects),
             classes=playback.classes,
+            pitch_size=self.pitch_size,
             mask=_NO_MASK,
             picture=frame,
         )

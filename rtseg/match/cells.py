@@ -64,6 +64,6 @@ def _spelled_numbers(cells: pd.Series, decimal_mark: str) -> pd.Series:
     is_grouped = text.str.fullmatch(rf"-?[1-9]\d{{0,2}}({grouping}\d{{3}})+([{decimal_mark}]\d*)?", na=False)
     text = text.mask(is_grouped, text.str.replace(grouping, "", regex=True))
     values = pd.to_numeric(text.str.replace(decimal_mark, "."), errors="coerce").astype(float)
-    cause = "not a number; a spreadsheet may have taken it for a date, so import the column as numbers"
+    cause = "not a number (if a spreadsheet made a date of it, import the tracks again with . as the decimal mark)"
     _refuse(cells, values.isna() & (text.fillna("") != ""), cause)
     return values

@@ -6,7 +6,7 @@ import pandas as pd
 STEP_S = 0.2  # each track is reduced to its median place in steps of this length
 MAX_GAP_S = 0.7  # between two steps of one stretch. How somebody moved in a longer gap is not known.
 REACH = 4  # steps to each side that a median or a fit looks at
-SMOOTHING_S = 0.3  # a Gaussian's deviation; it smooths as much as a mean over one second
+SMOOTHING_S = 0.4  # a Gaussian's deviation. It removes the sway of strides, as a mean over one second does.
 FASTEST_M_S = 11.0  # just above the fastest sprints measured in matches
 JUMP_M_S = 4.0  # legs cannot depart this far from the velocity around a step, and return
 CROWD = 5  # when this many people are in view, a jolt that most of them share is the camera's

@@ -1,4 +1,4 @@
-"""Turns saved rows back into each frame's record."""
+"""Turns saved rows back into each frame's objects."""
 
 import math
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ class Playback:
         self.classes: Mapping[int, str] = {label: name for name, label in self._labels.items()}
         self._roles, self._numbers = tracks["class"].to_dict(), tracks["number"].dropna().to_dict()
         self._frames, self._times_s, self._shots = (rows[name].to_numpy() for name in ("frame", "time_s", "shot"))
-        self._views, self._columns = rows["view"].to_numpy(), [rows[name].to_numpy() for name in _COLUMNS]
+        self._columns = [rows[name].to_numpy() for name in _COLUMNS]
 
     def rows_of(self, frame: int) -> slice:
         first, end = self._frames.searchsorted(np.array([frame, frame + 1], self._frames.dtype))
