@@ -37,7 +37,7 @@ def time_stats(folder):
     print("| minutes | rows | tracks | seconds | CPU seconds | MB |\n|---|---|---|---|---|---|")
     # In a process of its own, because a child's peak of memory starts at its parent's size.
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent.parent / "tests")}
-    for minutes in (20, 45, 90):
+    for minutes in (39, 78):  # more players are in view than in a broadcast, so the longer has the rows of 90
         rows = int(subprocess.check_output([sys.executable, "-c", SIMULATE, str(minutes)], cwd=folder, env=environment))
         for tracks in ("match.csv", "match.jsonl"):
             figures = measure([*COMMAND, "stats", tracks, "--overwrite"], folder)
