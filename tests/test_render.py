@@ -60,6 +60,16 @@ def test_the_highlighted_player_alone_has_a_pointer(cli, short_clip, tracks, who
     assert [changed[y - 20 : y - 2, x : x + w].sum() > 40 for x, y, w in boxes[:4]] == [True, False, False, False]
 
 
+def test_the_minimap_is_drawn_where_tracks_have_metres(cli, short_clip, tracks):
+    tracks.assign(pitch_x=20, pitch_y=5, view="main").to_csv("placed.csv", index=False)
+    for name in ("t", "placed"):
+        assert (
+            cli("render", short_clip, f"{name}.csv", "-o", f"{name}.mp4", "--duration=.04", "--layers=minimap")[0] == 0
+        )
+    without, placed = (drawn(decode(name)[0][0], sample_pictures()[0]).mean() for name in ("t.mp4", "placed.mp4"))
+    assert without < 0.0002 and 0.01 < placed < 0.1
+
+
 def test_tracks_of_the_first_release_render_over_their_own_stretch(cli):
     assert cli("render", SAMPLE, RELEASED, "-o", "c.mkv")[0] == 0
     assert len(decode("c.mkv")[0]) == 10

@@ -24,7 +24,11 @@ def metrica_paths(folder: Path) -> dict[str, Path]:
 
 
 def write_metrica(folder: Path, match: Timeline) -> None:
-    ball = _resampled(match.ball.dropna(subset=["pitch_x", "pitch_y"]).reset_index(), match).drop_duplicates("tick").set_index("tick")
+    ball = (
+        _resampled(match.ball.dropna(subset=["pitch_x", "pitch_y"]).reset_index(), match)
+        .drop_duplicates("tick")
+        .set_index("tick")
+    )
     ticks = np.arange(max(1, np.ceil(match.start_s * RATE - 0.01)), match.end_s * RATE - 0.01).astype(np.int64)
     for team, path in metrica_paths(folder).items():
         people = _resampled(match.people[match.people["team"] == team], match)
