@@ -14,6 +14,7 @@ from rtseg.camera.sweeps import Seam, Slide
 from rtseg.camera.thumbnails import Thumbnails
 
 UNRELATED = 0.3  # the likeness below which the pictures on either side of a flash are of two shots
+SURE_SHIFT = 0.5  # and above which the camera's motion meanwhile is known
 UNLIKE = 0.4  # a picture with more likeness than this to an older one is of the same shot
 
 # At a cut the picture is unlike the last, and either its colours change this many times more than usual or the last
@@ -77,6 +78,14 @@ class _Moment:
 
 def _shift(matrix: np.ndarray) -> np.ndarray:
     return (matrix @ _CENTRE - _CENTRE)[:2]
+
+
+def _step_over_blank(last: Thumbnails, now: Thumbnails) -> Step:
+    """Some far shift makes any two pitches a little alike, so one is believed only if it fits well."""
+    shift = now.shift_from(last)
+    if (likeness := now.likeness(last, shift)) > SURE_SHIFT or np.abs(_shift(shift)).max() < MAX_TRAVEL:
+        return Step(shift, 0, likeness)
+    return Step(np.eye(3), 0, now.likeness(last, np.eye(3)))
 
 
 def _has_whip_pan(moments: list[_Moment]) -> bool:
@@ -169,7 +178,7 @@ class Shots:
             self._begin(now, AFTER_TRANSITION_S if blank else 0)
             return Verdict(is_first, is_first)
         if blank:
-            step = Step(shift := now.shift_from(shot.last), 0, now.likeness(shot.last, shift))
+            step = _step_over_blank(shot.last, now)
             has_faded = blank.colour_change(shot.last) < FADE_STEP
             if has_faded or now.time_s - blank.time_s > FLASH_S or step.likeness < UNRELATED:
                 return self._cut(now, blank.time_s, AFTER_TRANSITION_S)
