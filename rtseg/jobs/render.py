@@ -71,7 +71,7 @@ class Rendering:
         if checks.is_another_video(is_last=True):
             raise self._another_video("their boxes hold nobody in its pictures")
         expected_s = rows["time_s"][rows["time_s"] < start_s + duration_s].max()
-        if last_s is None or last_s + max(LATE_S, 2 / self.source.rate) < expected_s:
+        if last_s is None or last_s + max(LATE_S, 2 / float(self.source.rate)) < expected_s:
             raise self._another_video(f"they go on to {rows['time_s'].iloc[-1]:.1f} s, past its end")
 
     def _result(

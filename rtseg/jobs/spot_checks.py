@@ -55,5 +55,6 @@ class SpotChecks:
         self._boxes += 1
         if departures[:, inside].mean() > STANDS_OUT * np.median(departures.mean(0)) + NOISE:
             self._filled += 1
-            shirt = strip[:SHIRT_ROWS, middle].mean(0)
+            torso = inside.start + departures[:SHIRT_ROWS, inside].sum(0).argmax()  # a runner leans out of the middle
+            shirt = strip[:SHIRT_ROWS, torso].mean(0)
             self._shirts.setdefault(box.class_name, deque(maxlen=REMEMBERED_SHIRTS)).append(shirt)

@@ -59,7 +59,7 @@ def _recalling(shirt: Colour) -> dict[Colour, float]:
     vivid = next((colour for limit, colour in _HUES if hue * 360 < limit), RED)
     least_saturation = COLOURED_LIKE_GRASS if vivid in (YELLOW, LIME) else COLOURED
     colourfulness = min(saturation / least_saturation, saturation * value / LEAST_CHROMA)
-    if vivid == BLUE and value > 0.7 and saturation < 0.45:
+    if vivid == BLUE and value > 0.7 and saturation < 0.55:
         vivid = SKY
     fit = colourfulness / (1 + colourfulness)
     return {vivid: fit, WHITE if value > 0.48 else BLACK: 1 - fit}
