@@ -20,12 +20,18 @@ def _assign(tensor: TensorProto, values: np.ndarray) -> None:
 
 
 def _fold_weight_casts(graph: onnx.GraphProto) -> None:
-    """The stored graph keeps its weights in half precision, behind casts."""
+    """The stored graph keeps its weights in half precision or in bytes, behind casts and scales."""
     weights = {tensor.name: tensor for tensor in graph.initializer}
-    for node in [node for node in graph.node if node.op_type == "Cast" and node.input[0] in weights]:
-        weight = weights[node.input[0]]
-        weight.name = node.output[0]
-        _assign(weight, numpy_helper.to_array(weight).astype(helper.tensor_dtype_to_np_dtype(node.attribute[0].i)))
+    for node in list(graph.node):
+        if node.op_type not in ("Cast", "Round", "Mul") or not set(node.input) <= weights.keys():
+            continue
+        weight = weights[node.output[0]] = weights.pop(node.input[0])
+        weight.name, values = node.output[0], numpy_helper.to_array(weight)
+        if node.op_type == "Cast":
+            values = values.astype(helper.tensor_dtype_to_np_dtype(node.attribute[0].i))
+        elif node.op_type == "Mul":
+            values = values * numpy_helper.to_array(weights[node.input[1]])
+        _assign(weight, values.round() if node.op_type == "Round" else values)
         graph.node.remove(node)
 
 

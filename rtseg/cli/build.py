@@ -8,6 +8,7 @@ from rtseg.backends.engine import Shapes
 from rtseg.cli.console import console, say
 from rtseg.core.files import replacing
 from rtseg.network.model import load_model
+from rtseg.network.pitch_heads import CALIBRATION, PITCH
 from rtseg.pipeline.second_look import LOOK_SHAPES
 
 
@@ -18,10 +19,13 @@ def main(options: Namespace) -> int:
 
     options.output.mkdir(parents=True, exist_ok=True)
     whole = Shapes(model.input_size_for(options.size))
+    pitch = load_model(PITCH, CALIBRATION)
     for precision in precisions:
-        for shapes in [whole] if model.is_plain else [whole, LOOK_SHAPES]:
+        plans = [(model, precision, shapes) for shapes in ([whole] if model.is_plain else [whole, LOOK_SHAPES])]
+        plans.append((pitch, "fp16" if precision == "int8" else precision, Shapes(pitch.input_size)))
+        for plan in plans:
             with console.status("building"):
-                _, cached = load_plan(model, precision, shapes)
+                _, cached = load_plan(*plan)
             with replacing(options.output / cached.name) as unfinished:
                 shutil.copy(cached, unfinished)
             say(f"Wrote {options.output / cached.name}")

@@ -113,6 +113,11 @@ def _add_run(commands: Any) -> None:
     add("--instances", type=Path, metavar="DIR", help="write, as masks are, which row of the tracks each pixel is")
     add("--matte", type=Path, metavar="DIR", help="write, as masks are, a soft matte for keying graphics")
     add("--matte-of", metavar="CLASS,...", help="the classes that the matte covers (default: ground)")
+    add("--cameras", type=Path, metavar="FILE.jsonl", help="write each frame's view and its map from metres to pixels")
+    add("--pitch", metavar="LENGTHxWIDTH", help="the pitch's size in metres (default: estimated, from 105x68)")
+    add("--landmarks", type=Path, metavar="FILE.json", help="fix the camera by four or more points of the first frame")
+    add("--pitch-model", default="pitch", metavar="DIR", help="a pitch network that rtseg train made")
+    add("--no-calibration", dest="calibration", action="store_false", help="give no positions in metres")
     add("--duration", type=seconds, metavar="T", help="stop after this long")
     for team in "ab":
         add(f"--team-{team}", metavar="NAME:COLOUR", help=f"name team {team.upper()}, and pick it by its shirt colour")

@@ -108,6 +108,8 @@ def main(options: Namespace) -> int:
     style = Style(options.style)
     layers = choose_layers(options.layers, style) | ({Layer.HEAT_MAP} if options.heatmap else set())
     options.anomalies |= Layer.HEAT_MAP in layers
+    if options.cameras and not options.calibration:
+        raise UsageError("--cameras needs calibration; leave out --no-calibration")
     output, console.stderr = options.output or "", options.tracks == STANDARD_OUTPUT
     to = Destinations.from_options(options, overlay=Path(output) if output else None)
     job = Job(

@@ -21,6 +21,7 @@ from rtseg.network.model import SOCCER, load_model
 from rtseg.training.curves import write_curves
 from rtseg.training.export import export
 from rtseg.training.loop import Record, Task, fit
+from rtseg.training.pitch.model import export_pitch, read_task, starting_network
 from rtseg.training.plain.task import PlainTask, with_outlines
 from rtseg.training.recipe import IMAGENET, NOTHING, Recipe
 from rtseg.training.soccer.course import Course
@@ -87,6 +88,14 @@ def main(options: Namespace) -> int:
     model_folder = work / MODEL_FOLDER
     if model_folder.exists() and not options.overwrite:
         raise UsageError(f"{model_folder}: already exists; add --overwrite to replace it, or name another -o")
+    if recipe.pitch:
+        claim(work, recipe, _MAY_CHANGE)
+        pitch_task = read_task(recipe, recipe.pitch, data_folder(options))
+        network = _train(device, recipe, pitch_task, work, partial(starting_network, recipe))
+        with console.status("exporting"):
+            export_pitch(network, recipe, model_folder)
+        say(f"Wrote {model_folder}; use it with rtseg run --pitch-model {shlex.quote(str(model_folder))}")
+        return 0
     if recipe.sets:
         course = Course(recipe, data_folder(options), work)
         claim(work, recipe, _MAY_CHANGE, dataset=course.data_digest())

@@ -19,6 +19,7 @@ from torch.nn import functional
 from rtseg.core.errors import UsageError
 from rtseg.network import heads
 from rtseg.network.model import INSTANCES, SEGMENTATION, SOCCER, WEIGHTS_FILE, Model
+from rtseg.network.weights import SCALE_SUFFIX
 
 WIDTHS = (16, 32, 64, 96)  # at strides 4, 8, 16 and 32
 OUTPUT_WIDTH = 32
@@ -236,6 +237,7 @@ ARCHITECTURES = {
     INSTANCES: "rtseg.network.modules:InstanceNetwork",
     "lean": "rtseg.network.modules:LeanUnetPlusPlus",
     "unetplusplus": "rtseg.network.modules:FullUnetPlusPlus",
+    "pitch": "rtseg.network.pitch:PitchNetwork",
 }
 
 
@@ -251,6 +253,13 @@ def build_network(architecture: str, encoder: str, classes: int, pretrained: boo
         raise UsageError(f"{encoder}: not an encoder that U-Net++ can use ({reason})") from None
 
 
+def read_weights(model: Model) -> dict[str, Tensor]:
+    stored = load_file(model.folder / WEIGHTS_FILE)
+    for name in [name for name in stored if stored[name].dtype == torch.int8]:
+        stored[name] = stored[name] * stored.pop(name + SCALE_SUFFIX)
+    return stored
+
+
 def load_network(model: Model) -> nn.Module:
     """A network for another task than segmentation is built from the model's `options` alone."""
     if model.task == SEGMENTATION:
@@ -258,7 +267,7 @@ def load_network(model: Model) -> nn.Module:
     else:
         network = resolve_name(ARCHITECTURES[model.architecture])(**model.options)
     try:
-        network.load_state_dict(load_file(model.folder / WEIGHTS_FILE))
+        network.load_state_dict(read_weights(model))
     except (OSError, SafetensorError, RuntimeError):
         raise UsageError(f"{model.folder / WEIGHTS_FILE}: missing, or not this model's weights") from None
     return network.eval()

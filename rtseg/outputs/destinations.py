@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 
 from rtseg.core.errors import UsageError, naming_failures
-from rtseg.outputs import tracks
+from rtseg.outputs import cameras, tracks
 from rtseg.outputs.claims import check_suffix, claiming, names_a_file
 from rtseg.outputs.lines import STANDARD_OUTPUT
 from rtseg.outputs.masks import MASK_VIDEO_SUFFIX, masks_in
@@ -28,6 +28,7 @@ class Destinations:
     instances: Path | None = None
     matte: Path | None = None
     report: Path | None = None
+    cameras: Path | None = None
 
     @classmethod
     def from_options(cls, options: object, overlay: Path | None) -> "Destinations":
@@ -70,6 +71,7 @@ class Destinations:
         check_suffix(self.overlay, PICTURE_SUFFIXES + VIDEO_SUFFIXES if is_picture else VIDEO_SUFFIXES)
         if self.tracks != STANDARD_OUTPUT:
             check_suffix(self.tracks, tracks.FORMATS)
+        check_suffix(self.cameras, cameras.SUFFIXES)
         for name, folder in self.mask_folders.items():
             if names_a_file(folder):
                 raise UsageError(f"{folder}: names a file, not a folder; --{name} writes a folder of PNGs or an .mkv")

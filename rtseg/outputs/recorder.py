@@ -9,6 +9,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from rtseg.core.errors import naming_failures
+from rtseg.outputs.cameras import CameraFile
 from rtseg.outputs.destinations import PICTURE_SUFFIXES, Destinations
 from rtseg.outputs.lines import STANDARD_OUTPUT
 from rtseg.outputs.masks import open_masks
@@ -40,6 +41,7 @@ def _open_overlay(path: Path, run: Recording, start: Fraction) -> Writer:
 # Those that can take a frame back come first, so that a video is not left a frame ahead when they fail.
 WRITERS: dict[str, Callable[[Path, Recording, Fraction], Writer]] = {
     "tracks": lambda path, run, start: TrackFile(path),
+    "cameras": lambda path, run, start: CameraFile(path),
     "masks": lambda path, run, start: open_masks(path, run.source, start, attrgetter("mask")),
     "instances": lambda path, run, start: open_masks(path, run.source, start, attrgetter("instances")),
     "matte": lambda path, run, start: open_masks(path, run.source, start, attrgetter("matte")),

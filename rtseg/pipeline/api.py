@@ -24,6 +24,10 @@ def segment(
     team_b: str | None = None,
     anomalies: bool = False,
     sensitivity: float = 1.0,
+    calibration: bool = True,
+    pitch: str | tuple[float, float] | None = None,
+    landmarks: str | os.PathLike[str] | Sequence[Sequence[float]] | None = None,
+    pitch_model: str | Path = "pitch",
     masks: bool = True,
     instances: bool = False,
     matte_of: str | Sequence[str] = (),
@@ -35,7 +39,8 @@ def segment(
     Raises `UsageError` at once for a source, model or engine that cannot be used. The threads end
     when the generator is exhausted, closed or dropped.
     """
-    settings = Settings(model, backend, precision, input_size, smoothing, team_a, team_b, anomalies, sensitivity)
+    segmenting = model, backend, precision, input_size, smoothing, team_a, team_b, anomalies, sensitivity
+    settings = Settings(*segmenting, calibration, pitch, landmarks, pitch_model)
     matte_of = (matte_of,) if isinstance(matte_of, str) else matte_of
     opened = open_source(source, fps, reconnect_s)
     pipeline = Pipeline(opened, settings, with_masks=masks, with_instances=instances, matte_of=matte_of)

@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
+from rtseg.camera.calibrator import UNPLACED, Calibration
 from rtseg.camera.motion import Motion
 from rtseg.core.results import Team, TrackedObject
 from rtseg.core.spaces import FrameSpaces
@@ -23,6 +24,7 @@ class Observation:
     spaces: FrameSpaces
     motion: Motion
     outputs: Outputs  # of the look at the whole picture
+    calibration: Calibration = UNPLACED
 
 
 @dataclass

@@ -1,9 +1,14 @@
 """What decides a source's results."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
+from rtseg.camera.landmarks import read_landmarks
+from rtseg.camera.pitch import parse_size
 from rtseg.core.errors import UsageError
+from rtseg.network.pitch_heads import PITCH
 
 MIN_INPUT_SIDE, MAX_INPUT_SIDE = 64, 4096
 
@@ -21,6 +26,10 @@ class Settings:
     team_b: str | None = None
     anomalies: bool = False
     sensitivity: float = 1.0
+    calibration: bool = True
+    pitch: str | tuple[float, float] | None = None  # made a `PitchSize`
+    landmarks: str | os.PathLike[str] | Sequence[Sequence[float]] | None = None  # read at once, and made `Landmarks`
+    pitch_model: str | Path = PITCH
 
     @classmethod
     def from_options(cls, options: object) -> "Settings":
@@ -32,3 +41,9 @@ class Settings:
             raise UsageError(f"the sensitivity must be from 0.1 to 10, not {self.sensitivity}")
         if not all(MIN_INPUT_SIDE <= side <= MAX_INPUT_SIDE for side in self.input_size or ()):
             raise UsageError(f"the input size must be from {MIN_INPUT_SIDE} to {MAX_INPUT_SIDE} pixels a side")
+        if not self.calibration and (self.pitch is not None or self.landmarks is not None):
+            raise UsageError("a pitch size or landmarks are of no use without calibration")
+        size = None if self.pitch is None else parse_size(self.pitch)
+        object.__setattr__(self, "pitch", size)
+        if self.landmarks is not None:
+            object.__setattr__(self, "landmarks", read_landmarks(self.landmarks, size))

@@ -25,6 +25,7 @@ from rtseg.network.heads import Outputs
 from rtseg.network.model import fit_input, load_model
 from rtseg.pipeline import letterbox
 from rtseg.pipeline.pins import parse_team
+from rtseg.pipeline.placing import compile_kernels, open_placer
 from rtseg.pipeline.plain import PlainAnalyser
 from rtseg.pipeline.result import Result
 from rtseg.pipeline.scene import Analyser, Composing, Observation, Scene
@@ -83,6 +84,7 @@ class Pipeline:
         if not self.model.is_plain:
             spaces = FrameSpaces.of(source.size, area, picture_size, self.input_size)
             self._second_look = SecondLook(engines, engine, self.model, spaces)
+        self._open_placer = open_placer(engines, engine, settings, source.size) if settings.calibration else None
         self.on_gpu = engine.backend != "openvino"
         self.classes = dict(enumerate(self.model.mask_classes))
         if settings.anomalies:
@@ -107,6 +109,7 @@ class Pipeline:
             if model.is_plain
             else SoccerAnalyser(model, self.input_size, self._pins, self._second_look, self.stopwatch, self._composing)
         )
+        self._placer = self._open_placer() if self._open_placer else None
         self._unknown = None
         if settings.anomalies:
             scorer = AnomalyScorer(model, self.engine.precision, settings.sensitivity)
@@ -122,6 +125,8 @@ class Pipeline:
             results = self.results(start_s, duration_s)
         with closing(results):
             first, *_ = itertools.islice(results, 2)
+        if self._placer:
+            compile_kernels(first.picture)
         self._forget()
         return first
 
@@ -173,11 +178,17 @@ class Pipeline:
         seen, spaces = Observation(item.picture, item.spaces, item.motion, item.outputs()), item.spaces
         if seen.motion.starts_shot:
             self._shot += 1
-        scene = self._analyser.analyse(seen)
+        if self._placer:
+            with self.stopwatch("calibration"):
+                seen = replace(seen, calibration=self._placer.calibrator.update(seen.picture, spaces, seen.motion))
+        scene, calibration = self._analyser.analyse(seen), seen.calibration
         mask, scores, logits = np.empty((0, 0), np.uint8), None, None
         if self._unknown:
             with self.stopwatch("anomalies"):
                 scores = letterbox.put_back(self._unknown.flag(scene, seen), spaces, 0)
+        if self._placer:
+            with self.stopwatch("positions"):
+                calibration = self._placer.place(scene, seen)
         if scene.mask is not None:
             mask = letterbox.put_back(scene.mask, spaces, self._bars_label, per_pixel=True)
         if self._with_logits:
@@ -190,6 +201,9 @@ class Pipeline:
             teams=scene.teams,
             camera=spaces.input_to_displayed.motion(seen.motion.matrix),
             classes=self.classes,
+            view=calibration.view,
+            homography=calibration.homography,
+            pitch_size=calibration.pitch_size,
             mask=mask,
             instances=self._instances(scene, mask, spaces) if self._composing.instances else None,
             matte=self._matte(scene, mask, spaces),

@@ -18,6 +18,8 @@ from rtseg.detect.sml import Statistics, measure_statistics
 from rtseg.network.graphs import write_float_graph
 from rtseg.network.heads import INPUT_NAME
 from rtseg.network.model import WEIGHTS_FILE, Model, load_model, writing_model
+from rtseg.network.modules import read_weights
+from rtseg.network.weights import SCALE_SUFFIX, packed
 from rtseg.training.loop import Task
 from rtseg.training.recipe import IMAGENET, NOTHING, Recipe
 from rtseg.video.frame import Frame
@@ -25,10 +27,23 @@ from rtseg.video.frame import Frame
 CALIBRATION_PICTURES = 100
 
 
+def _store_weights_in_bytes(graph: onnx.GraphProto) -> None:
+    for weight in list(graph.initializer):
+        if pair := packed(numpy_helper.to_array(weight)):
+            name, levels, scales = weight.name, f"{weight.name}.levels", weight.name + SCALE_SUFFIX
+            weight.CopyFrom(numpy_helper.from_array(pair[0], f"{name}.bytes"))
+            graph.initializer.append(numpy_helper.from_array(pair[1], scales))
+            graph.node.insert(0, onnx.helper.make_node("Mul", [f"{levels}.whole", scales], [name]))
+            # Rounding changes nothing, but makes OpenVINO unpack the weights on loading. It would otherwise compute
+            # from the bytes, and 2026.4 then now and again gives garbage.
+            graph.node.insert(0, onnx.helper.make_node("Round", [levels], [f"{levels}.whole"]))
+            graph.node.insert(0, onnx.helper.make_node("Cast", [weight.name], [levels], to=onnx.TensorProto.FLOAT))
+
+
 def _store_weights_in_half(graph: onnx.GraphProto) -> None:
     """Halves the file. A runtime folds the casts away on loading, and still computes in FP32."""
     for weight in graph.initializer:
-        if weight.data_type == onnx.TensorProto.FLOAT and len(weight.dims) == 4:
+        if weight.data_type == onnx.TensorProto.FLOAT and len(weight.dims) == 4 and SCALE_SUFFIX not in weight.name:
             name = weight.name
             weight.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(weight).astype(np.float16), f"{name}.half"))
             graph.node.insert(0, onnx.helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT))
@@ -70,12 +85,14 @@ def export_network(
     calibration_pictures: Sequence[np.ndarray] = (),
     *,
     training_images: Callable[[], Iterable[np.ndarray]] | None = None,
+    is_compact: bool = False,
 ) -> None:
     """Write any network into `model.folder`. An earlier model there is replaced only once this one is whole.
 
     The heads are those that the network names. `calibration_pictures`, (height, width, 3) uint8 each, give it an
     INT8 graph, in which layers with "head" or "predict" in their names stay in floating point. `training_images` give
-    it logit statistics. Unless it segments, it takes only pictures of its `input_size`.
+    it logit statistics. Unless it segments, it takes only pictures of its `input_size`. `is_compact` halves its
+    files, by storing the weights in 8 bits.
     """
     network = network.eval().cpu()
     with writing_model(model.folder) as folder:
@@ -83,12 +100,17 @@ def export_network(
         model = replace(model, folder=folder, heads=heads, has_int8=len(calibration_pictures) > 0)
         model.describe()
         weights = {name: (t.half() if t.ndim == 4 else t).contiguous() for name, t in network.state_dict().items()}
+        for name in list(weights) if is_compact else ():
+            if pair := packed(weights[name].numpy()):
+                weights[name], weights[name + SCALE_SUFFIX] = map(torch.from_numpy, pair)
         (folder / WEIGHTS_FILE).write_bytes(save(weights))
-        network.load_state_dict(weights)  # so that the graphs hold the same rounded weights
+        network.load_state_dict(read_weights(model))  # so that the graphs hold the same rounded weights
         write_float_graph(network, model)
         if model.has_int8:
             onnx.save(_quantised(onnx.load(model.graph("fp32")), calibration_pictures), model.graph("int8"))
         graph = onnx.load(model.graph("fp32"))
+        if is_compact:
+            _store_weights_in_bytes(graph.graph)
         _store_weights_in_half(graph.graph)
         onnx.save(graph, model.graph("fp32"))
         if training_images:

@@ -26,8 +26,15 @@ class DataSet:
 
 
 @dataclass(frozen=True)
+class PitchSources:
+    frames: list[str]  # folders of pictures with homographies
+    scenery: str  # a folder of index masks, which gives stands, people and close-ups
+    held_out: list[str] = field(default_factory=list)  # matches that are only for validation, as FOLDER/MATCH
+
+
+@dataclass(frozen=True)
 class Recipe:
-    """With `sets` it trains the soccer network, and otherwise a plain one on `dataset`."""
+    """It trains the soccer network on `sets`, the pitch network on `pitch`, or a plain one on `dataset`."""
 
     name: str
     encoder: str = LEAN_ENCODER
@@ -44,6 +51,8 @@ class Recipe:
     teacher: str = ""  # the encoder of a larger network, trained first, which completes the sets' labels
     teacher_steps: int = 2000
     foreign_steps: int = 0  # afterwards, for the head that marks foreign objects
+
+    pitch: PitchSources | None = None
 
     dataset: str = ""
     architecture: str = "lean"
@@ -73,9 +82,11 @@ class Recipe:
 def read_recipe(path: Path) -> Recipe:
     try:
         table: dict[str, Any] = {"name": path.stem} | tomllib.loads(read_text(path))
+        if "pitch" in table:
+            table["pitch"] = PitchSources(**table["pitch"])
         recipe = Recipe(**{**table, "sets": [DataSet(**entry) for entry in table.get("sets", [])]})
-        if bool(recipe.sets) == bool(recipe.dataset):
-            raise UsageError("it needs either a dataset or sets")
+        if sum(map(bool, (recipe.dataset, recipe.sets, recipe.pitch))) != 1:
+            raise UsageError("it needs either a dataset, sets or a pitch table")
     except (OSError, ValueError, TypeError, UsageError) as error:
         raise UsageError(f"{path}: not a usable recipe ({error})") from None
     return recipe

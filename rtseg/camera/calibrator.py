@@ -1,0 +1,194 @@
+"""Gives each frame its place on the pitch, or none. The network runs only while the camera is not known."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from rtseg.backends.engine import Engine
+from rtseg.camera import pinhole
+from rtseg.camera.finding import Finder
+from rtseg.camera.following import GOOD_SUPPORT, SURE_SUPPORT, Follower
+from rtseg.camera.landmarks import Landmarks, homography_of
+from rtseg.camera.lines import Picture
+from rtseg.camera.marked import MarkedCamera
+from rtseg.camera.motion import Motion
+from rtseg.camera.pitch import PitchSize
+from rtseg.camera.sighting import Sighting, read_sighting
+from rtseg.camera.station import stands_like_main
+from rtseg.core.homography import transform
+from rtseg.core.results import View
+from rtseg.core.spaces import FrameSpaces, Space
+from rtseg.video.frame import Frame
+
+MAX_ERROR_M = 1.2  # as the fit itself expects; a frame less sure than this is not placed
+MAX_MARKED_ERROR_M = 2.0
+# The network looks again after this share of the time that it has been failing, within these bounds.
+PATIENCE_SHARE, LOOK_WAITS_S = 0.3, (0.1, 1.0)
+NO_PITCH_WAIT_FACTOR = 2.0
+# While the camera is followed, the network checks it this often: with less support than is sure, and with more.
+CHECK_WAITS_S = (1.0, 3.0)
+WELL_EXPLAINED, BADLY_EXPLAINED = 0.9, 0.4  # shares of the markings that it then sees
+MIN_MAIN_SPAN_M = 15.0  # across the picture; the camera beside the main one shows less
+PERSON_HEIGHTS_M, MIN_PEOPLE_JUDGED = (1.2, 2.5), 4
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What is known of one frame's camera. Matrices give displayed pixels, and are None if it is not placed.
+
+    Attributes:
+        view: None if the camera was not recognised, which leaves another angle or no pitch.
+        homography: (3, 3), from pitch metres.
+        projection: (3, 4), from x, y and z, which points into the ground. Landmarks alone do not give one.
+        pitch_size: As given, or as estimated so far.
+        fix: Goes up whenever the camera is found anew, when positions may jump.
+    """
+
+    view: View | None = None
+    homography: np.ndarray | None = None
+    projection: np.ndarray | None = None
+    pitch_size: PitchSize | None = None
+    fix: int = 0
+
+
+UNPLACED = Calibration()
+
+
+@cache
+def _lens(picture: Space) -> tuple[np.ndarray, np.ndarray, tuple[float, float]]:
+    """From lens coordinates to displayed pixels and back, and the picture's half size in them."""
+    unit = max(picture.extent) / 2
+    x, y = np.add(picture.corner, np.divide(picture.extent, 2))
+    to_pixels = np.array([[unit, 0, x], [0, unit, y], [0, 0, 1]])
+    return to_pixels, np.linalg.inv(to_pixels), (picture.extent[0] / 2 / unit, picture.extent[1] / 2 / unit)
+
+
+def _heights_m(projection: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """Of the people in these boxes, if they stand on the ground."""
+    feet = np.column_stack([boxes[:, ::2].mean(1), boxes[:, 3]])
+    ground = projection[:, [0, 1, 3]]
+    lifted = transform(np.linalg.inv(ground), feet) @ ground[:, :2].T + ground[:, 2]
+    return (lifted[:, 1] - boxes[:, 1] * lifted[:, 2]) / (projection[1, 2] - boxes[:, 1] * projection[2, 2])
+
+
+class Calibrator:
+    """For each frame in order, call `update`, and then `judge_by_people` once they are known."""
+
+    def __init__(self, engine: Engine, size: PitchSize | None, landmarks: Landmarks | None) -> None:
+        self._engine, self._size, self._landmarks, self._finder = engine, size, landmarks, Finder(size)
+        self._has_markings = size is None or size.has_full_markings
+        self._marked: MarkedCamera | None = None
+        self._fix = 0
+        self._start_shot()
+
+    def _start_shot(self) -> None:
+        self._follower: Follower | None = None
+        self._view: View | None = None
+        self._failing_s = self._wait_s = self._unchecked_s = 0.0
+        if self._marked:
+            self._marked.homography = None
+
+    def update(self, frame: Frame, spaces: FrameSpaces, motion: Motion) -> Calibration:
+        to_pixels, to_lens, extent = _lens(spaces.picture)
+        picture = Picture.of(frame, extent)
+        if motion.is_cut:
+            self._start_shot()
+        moved = to_lens @ np.vstack([spaces.input_to_displayed.motion(motion.matrix), (0, 0, 1)]) @ to_pixels
+        if self._follower:
+            self._follower.update(picture, moved, motion.elapsed_s)
+            self._follower = None if self._follower.is_lost else self._follower
+        if self._marked:
+            self._marked.carry(moved)
+        elif self._landmarks:
+            places = np.array(self._landmarks)[:, :2]
+            self._marked = MarkedCamera(to_lens @ homography_of(self._landmarks), places, frame.planes[0])
+        self._failing_s, self._wait_s = self._failing_s + motion.elapsed_s, self._wait_s - motion.elapsed_s
+        if self._follower and self._follower.error_m < MAX_ERROR_M:
+            self._failing_s, self._unchecked_s = 0.0, self._unchecked_s + motion.elapsed_s
+            if (
+                self._unchecked_s > CHECK_WAITS_S[self._follower.support > SURE_SUPPORT]
+                and self._usable_marks() is None
+            ):
+                self._check(self._follower, frame, picture)
+        elif self._wait_s < 1e-3:
+            self._look(frame, picture)
+        return self._answer(to_pixels)
+
+    def _usable_marks(self) -> np.ndarray | None:
+        return self._marked.homography if self._marked and self._marked.error_m < MAX_MARKED_ERROR_M else None
+
+    def _adopt(self, follower: Follower) -> None:
+        self._finder.adopt(follower)
+        self._follower, self._fix, self._unchecked_s = follower, self._fix + 1, 0.0
+
+    def _check(self, follower: Follower, frame: Frame, picture: Picture) -> None:
+        """Following can slip onto a neighbouring line, or run on through a cut to a picture of bare grass."""
+        self._unchecked_s = 0.0
+        sighting = self._sight(frame, picture.extent)
+        if sighting is None:
+            self._follower = follower if follower.support > GOOD_SUPPORT else None
+        elif (explained := sighting.explained(follower.camera)) < WELL_EXPLAINED:
+            found = self._finder.find(sighting, picture).follower
+            if found and found.support > follower.support and found.error_m < MAX_ERROR_M:
+                self._adopt(found)
+            elif explained < BADLY_EXPLAINED and follower.support < SURE_SUPPORT:
+                self._follower = None
+
+    def _look(self, frame: Frame, picture: Picture) -> None:
+        self._wait_s = float(np.clip(PATIENCE_SHARE * self._failing_s, *LOOK_WAITS_S))
+        if self._marked and self._usable_marks() is None:
+            self._marked.recognise(frame.planes[0])
+            self._fix += self._usable_marks() is not None
+        found = None
+        if self._marked and (marks := self._usable_marks()) is not None:
+            found = self._finder.refine(marks, self._marked.places, picture) if self._has_markings else None
+        elif self._has_markings and (sighting := self._sight(frame, picture.extent)):
+            found, looks_main = self._finder.find(sighting, picture)
+            self._view = "main" if looks_main or self._view == "main" else None
+        else:
+            self._wait_s, self._view = min(NO_PITCH_WAIT_FACTOR * self._wait_s, LOOK_WAITS_S[1]), None
+        if found and (not self._follower or found.error_m < self._follower.error_m):
+            self._adopt(found)
+
+    def _sight(self, frame: Frame, extent: tuple[float, float]) -> Sighting | None:
+        """The network sees the picture in its true shape, between black bars."""
+        width, height = self._engine.shapes.input_size
+        pixel = max(2 * extent[0] / width, 2 * extent[1] / height)
+        columns, rows = (max(2, 2 * round(half / pixel)) for half in extent)
+        padded = np.zeros((1, height, width, 3), np.uint8)
+        padded[0, (height - rows) // 2 :, (width - columns) // 2 :][:rows, :columns] = frame.rgb((columns, rows))
+        return read_sighting(self._engine.run(padded)[0], pixel, extent)
+
+    def _answer(self, to_pixels: np.ndarray) -> Calibration:
+        follower, marks = self._follower, self._usable_marks()
+        if follower and follower.error_m < MAX_ERROR_M and not follower.is_contradicted:
+            homography, camera = follower.homography, follower.camera
+            is_main = marks is not None or (stands_like_main(camera) and follower.span_m > MIN_MAIN_SPAN_M)
+            self._view = "main" if is_main else "other"
+            if is_main:
+                self._finder.play_x_m = follower.centre_m[0]
+            if self._marked and marks is not None:
+                self._marked.hold(homography)
+            size = self._size or PitchSize(*(2 * camera[pinhole.HALF_SIZE]).tolist())
+            return Calibration(
+                self._view, to_pixels @ homography, to_pixels @ pinhole.projection(camera), size, self._fix
+            )
+        if marks is not None:
+            return Calibration("main", to_pixels @ marks, None, self._finder.likely_size, self._fix)
+        return Calibration(self._view)
+
+    def judge_by_people(self, calibration: Calibration, boxes: np.ndarray) -> Calibration:
+        """A small pitch can be marked like a full one, but then its people come out as giants.
+
+        `boxes` are of the people wholly in view, in displayed pixels.
+        """
+        if calibration.projection is None or len(boxes) < MIN_PEOPLE_JUDGED or self._usable_marks() is not None:
+            return calibration
+        if (
+            PERSON_HEIGHTS_M[0]
+            < np.median(np.nan_to_num(_heights_m(calibration.projection, boxes)))
+            < PERSON_HEIGHTS_M[1]
+        ):
+            return calibration
+        return Calibration("other")

@@ -1,0 +1,138 @@
+"""Puts a frame's people and ball on the pitch."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from rtseg.backends.choice import Engines
+from rtseg.backends.engine import Engine, Shapes
+from rtseg.camera.calibrator import Calibration, Calibrator
+from rtseg.camera.finding import rehearse
+from rtseg.camera.landmarks import Landmarks, check_inside
+from rtseg.camera.lines import Picture
+from rtseg.camera.pitch import PitchSize
+from rtseg.core.class_names import is_ball
+from rtseg.core.classes import Label
+from rtseg.core.geometry import heights
+from rtseg.core.homography import local_scales, transform
+from rtseg.core.results import TrackedObject
+from rtseg.core.spaces import Space
+from rtseg.network.model import load_model
+from rtseg.network.pitch_heads import CALIBRATION
+from rtseg.pipeline.scene import Observation, Scene
+from rtseg.pipeline.settings import Settings
+from rtseg.track.positions import FOOT_DEVIATIONS, Walkers, feet_of
+from rtseg.track.rolling import BALL_RADIUS_M, RollingBall
+from rtseg.video.frame import Frame
+
+EDGE_SHARE = 0.003  # of the picture's height: a box that ends this near its edge is cut off there
+MAX_BEYOND_LINES_M = 15.0  # further out lie the stands, which are not level with the pitch
+MIN_GROUND_SHARE = 0.05
+MAX_SPREAD_M = 2.5  # so near the horizon, a pixel says nothing of the distance
+
+
+def is_person(found: TrackedObject) -> bool:
+    return not is_ball(found.class_name) and found.class_name != str(Label.UNKNOWN)
+
+
+def whole_people(objects: list[TrackedObject], picture: Space) -> list[TrackedObject]:
+    """Those who are seen down to their feet."""
+    bottom = picture.corner[1] + picture.extent[1] * (1 - EDGE_SHARE)
+    return [found for found in objects if is_person(found) and found.state == "seen" and found.y + found.h < bottom]
+
+
+def boxes_of(objects: list[TrackedObject]) -> np.ndarray:
+    return np.array([found.box for found in objects]).reshape(-1, 4)
+
+
+def _shows_play(scene: Scene, seen: Observation) -> bool:
+    """Whether a picture with no pitch that can be placed is still a close-up of the match."""
+    if "background" not in seen.outputs:
+        return any(map(is_person, scene.objects))
+    return bool((seen.outputs["background"][::4, ::4, Label.GROUND] == 0).mean() > MIN_GROUND_SHARE)
+
+
+class Placer:
+    """Its `calibrator` takes each frame before the trackers do, and `place` after them."""
+
+    def __init__(self, calibrator: Calibrator) -> None:
+        self.calibrator, self._fix = calibrator, -1
+
+    def place(self, scene: Scene, seen: Observation) -> Calibration:
+        """Give the scene's objects their positions. Returns the frame's calibration, now tested against its people."""
+        people = whole_people(scene.objects, seen.spaces.picture)
+        calibration = self.calibrator.judge_by_people(seen.calibration, boxes_of(people))
+        scene.objects = self._placed(scene.objects, people, calibration, float(seen.picture.time))
+        return (
+            calibration
+            if calibration.view
+            else replace(calibration, view="other" if _shows_play(scene, seen) else "none")
+        )
+
+    def _placed(
+        self, objects: list[TrackedObject], people: list[TrackedObject], calibration: Calibration, time_s: float
+    ) -> list[TrackedObject]:
+        if calibration.homography is None or calibration.pitch_size is None:
+            return objects
+        if calibration.fix != self._fix:
+            self._fix, self._walkers, self._ball = calibration.fix, Walkers(), RollingBall()
+        to_pitch, reach = (
+            np.linalg.inv(calibration.homography),
+            np.divide(calibration.pitch_size, 2) + MAX_BEYOND_LINES_M,
+        )
+        boxes = boxes_of(people)
+        feet = feet_of(boxes)
+        places = transform(to_pitch, feet)
+        spreads = local_scales(to_pitch, feet) * (np.maximum(heights(boxes), 1)[:, None, None] * FOOT_DEVIATIONS)
+        kept = np.flatnonzero((np.abs(places) < reach).all(1) & (np.abs(spreads) < MAX_SPREAD_M).all((1, 2)))
+        self._walkers.update([people[index].track_id for index in kept], places[kept], spreads[kept], time_s)
+
+        def placed(found: TrackedObject) -> TrackedObject:
+            if walker := self._walkers.by_track.get(found.track_id):
+                x, y = walker.place_at(time_s)
+                return replace(found, pitch_x=x, pitch_y=y, speed_m_s=walker.speed_m_s)
+            if is_ball(found.class_name) and found.state == "seen":
+                return self._placed_ball(found, calibration, to_pitch, reach, places[kept], time_s)
+            return found
+
+        return [placed(found) for found in objects]
+
+    def _placed_ball(
+        self,
+        ball: TrackedObject,
+        calibration: Calibration,
+        to_pitch: np.ndarray,
+        reach: np.ndarray,
+        people: np.ndarray,
+        time_s: float,
+    ) -> TrackedObject:
+        centre = np.array([ball.centre])
+        behind, scales = transform(to_pitch, centre)[0], local_scales(to_pitch, centre)[0]
+        if not (np.abs(behind) < reach).all():
+            return ball
+        # A metre of height takes as many pixels as a metre across the line of sight, the shortest way over the ground.
+        lift = -scales[:, 1] / np.linalg.svd(scales, compute_uv=False)[1]
+        if place := self._ball.update(time_s, behind - BALL_RADIUS_M * lift, lift, people):
+            return replace(ball, pitch_x=place.x, pitch_y=place.y, speed_m_s=place.speed_m_s)
+        return ball
+
+
+def compile_kernels(frame: Frame) -> None:
+    rehearse(Picture.of(frame, (1.0, 0.5)))
+    walkers = Walkers()
+    for time_s in (0, 0.1):
+        walkers.update([1], np.zeros((1, 2)), np.eye(2)[None], time_s)
+
+
+def open_placer(
+    engines: Engines, main: Engine, settings: Settings, frame_size: tuple[int, int]
+) -> Callable[[], Placer]:
+    """Load the pitch network beside `main`, and give a way to make a `Placer` that knows nothing yet."""
+    size, landmarks = cast(PitchSize | None, settings.pitch), cast(Landmarks | None, settings.landmarks)
+    check_inside(landmarks or (), frame_size)
+    model = load_model(settings.pitch_model, CALIBRATION)
+    precision = "auto" if main.precision == "int8" else main.precision  # it has no INT8 graph
+    engine = engines.open(model, Shapes(model.input_size), main.backend, precision)
+    return lambda: Placer(Calibrator(engine, size, landmarks))

@@ -1,0 +1,1 @@
+"""Trains the pitch network on labelled frames and rendered pitches."""
