@@ -89,3 +89,16 @@ def test_a_camera_that_cannot_be_scored_is_refused(cli, labelled, changes, cause
     labelled(**changes)
     status, _, error = cli("eval", "a.mp4", "--cameras", "cameras")
     assert status == 2 and cause in " ".join(error.split())
+
+
+@pytest.mark.slow
+def test_eval_scores_the_camera_and_tells_it_the_pitch_s_size(cli, labelled):
+    def scores(*options):
+        assert cli("eval", "a.mp4", "--report", "r.json", "--overwrite", *options)[0] == 0
+        return json.loads(Path("r.json").read_text())["sets"]["a.mp4"]["a"]
+
+    labelled("a.cameras.json")
+    found = scores()
+    assert found["position_error_m"] < 0.5 < found["placed"] and found["misplaced"] == 0
+    labelled(pitch_m=[95, 68])  # which puts the goal line 5 m from where the homographies have it
+    assert scores("--cameras", "cameras")["placed"] < 0.5 < scores("--cameras", "cameras", "--estimate-pitch")["placed"]

@@ -41,15 +41,23 @@ class _Labelled:
     dataset: Dataset | None
     pictures: list[Picture]
     cameras: dict[str, LabelledCamera] = field(default_factory=dict)  # by the clip's name
+    tells_pitch: bool = True  # whether a clip is run with its labelled pitch's size
 
     @property
     def names(self) -> list[str]:
         return [clip.name for clip in self.clips] or [self.path.resolve().name]
 
+    def _with_pitch(self, settings: Settings, clip: LabelledClip) -> Settings:
+        camera = self.cameras.get(clip.name)
+        return replace(settings, pitch=camera.pitch) if camera and self.tells_pitch else settings
+
     def score(self, settings: Settings, stability: bool = False, as_roles: bool = False) -> dict[str, Scores]:
         if self.dataset:
             return {self.names[0]: score_pictures(self.dataset, self.pictures, settings, as_roles)}
-        scores = {clip.name: score_clip(clip, settings, stability, self.cameras.get(clip.name)) for clip in self.clips}
+        scores = {
+            clip.name: score_clip(clip, self._with_pitch(settings, clip), stability, self.cameras.get(clip.name))
+            for clip in self.clips
+        }
         return scores | ({"all": pool(scores.values())} if len(scores) > 1 else {})
 
     def footage(self) -> Source:
@@ -68,7 +76,7 @@ def _open(path: Path, options: Namespace) -> _Labelled:
         raise UsageError(f"{path}: no such file or folder")
     if clips := read_clips(path):
         cameras = {clip.name: camera for clip in clips if (camera := find_camera(clip, options.cameras))}
-        return _Labelled(path, clips, None, [], cameras)
+        return _Labelled(path, clips, None, [], cameras, not options.estimate_pitch)
     if path.is_file():
         raise UsageError(f"{path}: a clip is NAME.mp4 with its labels in NAME.json")
     dataset = open_dataset(path, options.classes, options.split_file)

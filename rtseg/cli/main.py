@@ -195,6 +195,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("paths", type=Path, nargs="+", metavar="PATH", help="datasets, labelled clips or MOTChallenge sequences")
     add("--split", choices=["train", "val", "test", "all"], help="default: test, else val, else all")
     add("--cameras", type=Path, metavar="DIR", help="score calibration too, against each clip's NAME.json here")
+    add("--estimate-pitch", action="store_true", help="do not give calibration the labelled pitch's size")
     add("--stability", action="store_true", help="also measure stability and flicker, which takes longer")
     add("--anomalies", action="store_true", help="score anomaly detection instead, on pasted objects")
     add("--figures", type=Path, metavar="DIR", help="draw the confusion matrix, PR curves, worst frames and misses")
