@@ -227,3 +227,22 @@ def test_the_export_has_a_period_for_each_half(cli, match):
     assert cli("stats", "t.csv", "--metrica", "out")[0] == 0
     periods = metrica.load_tracking_csv("out/home.csv", "out/away.csv").metadata.periods
     assert [period.start_timestamp.total_seconds() for period in periods] == pytest.approx([0, 60], abs=0.05)
+
+
+@pytest.mark.slow
+def test_distance_on_real_footage_matches_the_labelled_feet(cli, data):
+    clip = data / "tracking/SNMOT-060"
+    assert cli("run", clip / "video.mp4", "--tracks", "t.csv")[0] == cli("stats", "t.csv")[0] == 0
+    tracks = json.loads(Path("t.stats.json").read_text())["tracks"]
+    to_pitch = np.linalg.inv(json.loads((data / "cameras/SNMOT-060.json").read_text())["homographies"])
+    players = re.findall(r"trackletID_(\d+)= (?:player|goalkeeper)", (clip / "gameinfo.ini").read_text())
+    labels = pd.read_csv(clip / "gt/gt.txt", names=["frame", "id", "x", "y", "w", "h"], usecols=range(6))
+    labels = labels[labels["id"].isin(map(int, players))].sort_values(["id", "frame"])
+    feet = [transform(to_pitch[row.frame - 1], (row.x + row.w / 2, row.y + row.h)) for row in labels.itertuples()]
+    true_m = 0
+    for _, path in pd.DataFrame(feet).groupby((labels["frame"].diff() != 1).cumsum().to_numpy()):
+        true_m += np.linalg.norm(path.rolling(25, 1, center=True).mean().diff().dropna(), axis=1).sum()
+    ratio = sum(track["distance_m"] for track in tracks if track["team"]) / true_m
+    top_speed = max(track["top_speed_m_s"] or 0 for track in tracks)
+    print(f"distance ratio {ratio:.3f}, top speed {top_speed:.1f} m/s")
+    assert ratio == pytest.approx(1, abs=0.08) and 6 < top_speed < 11
