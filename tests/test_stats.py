@@ -2,18 +2,20 @@
 
 import json
 import re
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT, SAMPLE, sample_homographies
+from helpers import ROOT, SAMPLE, SAMPLE_CUT
 from simulated_match import FORMATION, holder_at, jitter, joined, simulate, track_rows
 
 from rtseg.core.homography import transform
 from rtseg.match.reading import BOX, PLACE, read_tracks
 from rtseg.match.statistics import measure
 from rtseg.match.timeline import build_timeline
+from rtseg.outputs.tracks import TrackFile
 
 TEN_S = np.arange(250) / 25
 
@@ -146,22 +148,21 @@ def test_a_ball_without_metres_is_judged_in_the_picture():
 
 
 def test_the_sample_matches_its_script(sample_results):
-    """The network's own boxes, through the true camera."""
+    """Over the main camera's shot, and whoever it shows. The team in red has the ball throughout."""
+    with closing(TrackFile(Path("run.csv"))) as file:
+        for result in sample_results:
+            file.write(result)
+    rows = pd.read_csv("run.csv")
+    stats = measured(rows)
     people = json.loads(SAMPLE.with_suffix(".script.json").read_text())["people"]
     paths = np.array([person["path_m"] for person in people])
-    steps, true_m = np.linalg.norm(np.gradient(paths, axis=1), axis=2), 0
-    rows = [
-        (r.frame, r.time_s, r.shot, found.track_id, found.class_name, found.state, "main", *place)
-        for r in sample_results
-        for found in r.objects
-        for place in [transform(np.linalg.inv(sample_homographies()[r.frame]), (found.centre[0], found.box[3]))]
-    ]
-    for frame, _, _, _, kind, _, _, *place in rows:
-        true_m += steps[np.linalg.norm(paths[:, frame] - place, axis=1).argmin(), frame] * (kind != "ball")
-    names = ["frame", "time_s", "shot", "track_id", "class", "state", "view", "pitch_x", "pitch_y"]
-    stats = measured(pd.DataFrame(rows, columns=names))
-    assert sum(track.distance_m for track in stats.tracks) == pytest.approx(true_m, rel=0.05)
-    assert max(stats.possession.team_a_s, stats.possession.team_b_s) == pytest.approx(6, rel=0.05)
+    rows = rows[(rows["view"] == "main") & (rows["class"] != "ball")].dropna(subset="pitch_x")
+    who = np.linalg.norm(paths[:, rows["frame"]] - rows[["pitch_x", "pitch_y"]].to_numpy(), axis=2).argmin(0)
+    true_m = np.linalg.norm(np.gradient(paths, axis=1), axis=2)[who, rows["frame"]].sum()
+    ratio = sum(track.distance_m for track in stats.tracks) / true_m
+    print(f"distance ratio {ratio:.3f}; team A had the ball for {stats.possession.team_a_s:.2f} s")
+    assert ratio == pytest.approx(1, abs=0.05)
+    assert (stats.possession.team_a_s, stats.possession.team_b_s) == pytest.approx((SAMPLE_CUT / 25, 0), rel=0.05)
 
 
 def test_the_command_writes_a_summary_a_report_and_one_page(cli, match):
@@ -232,7 +233,7 @@ def test_the_export_has_a_period_for_each_half(cli, match):
 @pytest.mark.slow
 def test_distance_on_real_footage_matches_the_labelled_feet(cli, data):
     clip = data / "tracking/SNMOT-060"
-    assert cli("run", clip / "video.mp4", "--tracks", "t.csv")[0] == cli("stats", "t.csv")[0] == 0
+    assert cli("run", clip / "video.mp4", "--tracks", "t.csv")[0] == 0 and cli("stats", "t.csv")[0] == 0
     tracks = json.loads(Path("t.stats.json").read_text())["tracks"]
     to_pitch = np.linalg.inv(json.loads((data / "cameras/SNMOT-060.json").read_text())["homographies"])
     players = re.findall(r"trackletID_(\d+)= (?:player|goalkeeper)", (clip / "gameinfo.ini").read_text())
