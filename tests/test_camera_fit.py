@@ -3,9 +3,12 @@
 import cv2
 import numpy as np
 import pytest
+from helpers import motion
 
 from rtseg import UsageError
+from rtseg.backends.engine import Shapes
 from rtseg.camera import fitting, lines, pinhole
+from rtseg.camera.calibrator import Calibrator
 from rtseg.camera.finding import Finder
 from rtseg.camera.following import GOOD_SUPPORT, POOR_SUPPORT, Follower, on_paint
 from rtseg.camera.landmarks import homography_of, read_landmarks
@@ -14,6 +17,8 @@ from rtseg.camera.marked import MarkedCamera
 from rtseg.camera.pitch import PitchSize, painted_lines, parse_size
 from rtseg.camera.station import Station, any_camera
 from rtseg.core.homography import transform
+from rtseg.core.spaces import FrameSpaces, Region
+from rtseg.network import pitch_heads
 from rtseg.video.frame import Frame
 
 EXTENT = (1.0, 0.5625)
@@ -184,3 +189,31 @@ def test_bad_landmarks_name_their_fault(tmp_path, text, cause):
     (tmp_path / "p.json").write_text(text)
     with pytest.raises(UsageError, match=cause):
         read_landmarks(tmp_path / "p.json", None)
+
+
+class WildNetwork:
+    """Answers with a made-up pitch, however flat or folded, and with lines anywhere."""
+
+    shapes = Shapes((512, 288))
+
+    def __init__(self, random):
+        self.random = random
+
+    def run(self, _):
+        random, (y, x) = self.random, np.mgrid[-1:1:36j, -1:1:64j]
+        places = np.stack([np.ones_like(x), x, y, x * y], 2) @ (
+            random.normal(size=(4, 10)) * random.choice([0, 0.01, 1, 30], (4, 1))
+        )
+        places[..., pitch_heads.ON_PITCH] += 2
+        markings = random.normal(size=(72, 128, 12))
+        markings[..., pitch_heads.NO_MARKING] += random.choice([3, 4, 20])
+        return [{"places": places.astype(np.float32), "markings": markings.astype(np.float32)}]
+
+
+@pytest.mark.parametrize("size", [(2, 2), (33, 17), (64, 900), (960, 540)])
+def test_a_wild_answer_from_the_network_gives_no_camera_and_no_error(size):
+    random = np.random.default_rng(size)
+    frame = Frame.from_rgb(random.integers(90, 110, (*size[::-1], 3), np.uint8))
+    spaces = FrameSpaces.of(size, Region(0, 0, *size), size, (960, 544))
+    calibrator = Calibrator(WildNetwork(random), None, None)
+    assert all(calibrator.update(frame, spaces, motion(is_cut=True)).homography is None for _ in range(25))

@@ -29,7 +29,6 @@ NO_PITCH_WAIT_FACTOR = 2.0
 # While the camera is followed, the network checks it this often: with less support than is sure, and with more.
 CHECK_WAITS_S = (1.0, 3.0)
 WELL_EXPLAINED, BADLY_EXPLAINED = 0.9, 0.4  # shares of the markings that it then sees
-MIN_MAIN_SPAN_M = 15.0  # across the picture; the camera beside the main one shows less
 PERSON_HEIGHTS_M, MIN_PEOPLE_JUDGED = (1.2, 2.5), 4
 
 
@@ -90,6 +89,13 @@ class Calibrator:
             self._marked.homography = None
 
     def update(self, frame: Frame, spaces: FrameSpaces, motion: Motion) -> Calibration:
+        try:
+            return self._update(frame, spaces, motion)
+        except np.linalg.LinAlgError:  # a fit ran wild, which is one more way of failing its test
+            self._follower = None
+            return UNPLACED
+
+    def _update(self, frame: Frame, spaces: FrameSpaces, motion: Motion) -> Calibration:
         to_pixels, to_lens, extent = _lens(spaces.picture)
         picture = Picture.of(frame, extent)
         if motion.is_cut:
@@ -164,7 +170,7 @@ class Calibrator:
         follower, marks = self._follower, self._usable_marks()
         if follower and follower.error_m < MAX_ERROR_M and not follower.is_contradicted:
             homography, camera = follower.homography, follower.camera
-            is_main = marks is not None or (stands_like_main(camera) and follower.span_m > MIN_MAIN_SPAN_M)
+            is_main = marks is not None or stands_like_main(camera)
             self._view = "main" if is_main else "other"
             if is_main:
                 self._finder.play_x_m = follower.centre_m[0]

@@ -6,10 +6,10 @@ import numpy as np
 
 from rtseg.camera import fitting, pinhole
 from rtseg.camera.fitting import NO_CONSTRAINTS
-from rtseg.camera.following import GOOD_SUPPORT, MIN_PROBES, REACH, Follower, on_paint
+from rtseg.camera.following import CLEAR_GAIN, GOOD_SUPPORT, MIN_PROBES, REACH, Follower, on_paint, shows_enough
 from rtseg.camera.lines import Picture, find_paint
 from rtseg.camera.pinhole import HALF_SIZE, PIXEL
-from rtseg.camera.pitch import STANDARD_SIZE, PitchSize
+from rtseg.camera.pitch import STANDARD_SIZE, Marking, PitchSize
 from rtseg.camera.sighting import FEW_MARKED, Sighting, marked_cells
 from rtseg.camera.station import Station, any_camera, stands_like_main
 from rtseg.core.homography import transform
@@ -18,6 +18,8 @@ from rtseg.network.pitch_heads import MARKING_CHANNELS
 # A camera passes with any of these: the share of its lines that is painted, and of the network's that it explains.
 # Faint paint is excused if the network's lines fit very well, and its strays, such as a goal's, if the paint is plain.
 PASS_MARKS = ((0.38, 0.92), (0.6, 0.86), (0.8, 0.65))
+KNOWN_STATION_MARK = (0.5, 0.75)  # a camera whose place is known can hardly fit by chance
+PLAIN_SUPPORT = 0.7  # with less, other starts are tried
 KEPT_STATIONS = 3
 KNOWN_STATION_HANDICAP = 0.08  # in support: with its place held, a camera cannot bend to the lines as a free one can
 LANDMARK_DEVIATION = 3 * PIXEL
@@ -43,26 +45,25 @@ class Finder:
         return self._size or (PitchSize(*2 * self._stations[0].mean[HALF_SIZE]) if self._stations else STANDARD_SIZE)
 
     def find(self, sighting: Sighting, picture: Picture) -> Found:
-        prior = any_camera(self._size, self.likely_size)
-        camera = sighting.fitted(sighting.rough_camera(prior), prior)
-        is_main = stands_like_main(camera)
-        best = self._tested(
-            camera, Station(any_camera(self._size, is_main=True) if is_main else prior), sighting, picture
-        )
-        if best is None and not is_main and abs(np.sin(camera[pinhole.PAN])) < ALONG_THE_PITCH:
-            # With few lines the fit may wander off, where knowing the main camera's usual place would hold it.
-            station = Station(any_camera(self._size, is_main=True))
-            camera = sighting.fitted(sighting.rough_camera(station.belief), station.belief)
-            best = self._tested(camera, station, sighting, picture)
-            is_main = best is not None and stands_like_main(camera)
-        for known in self._stations if is_main or not best else ():
+        anywhere, at_halfway = any_camera(self._size, self.likely_size), any_camera(self._size, is_main=True)
+        camera = sighting.fitted(sighting.rough_camera(anywhere), anywhere)
+        is_main, is_side = stands_like_main(camera), abs(np.sin(camera[pinhole.PAN])) < ALONG_THE_PITCH
+        best = self._tested(camera, Station(at_halfway if is_main else anywhere), sighting, picture)
+        # With few lines the fit may wander off, or take the foot of the boards for a touchline that is too faint.
+        for lines_seen in (sighting.without(Marking.TOUCHLINE), sighting) if is_side else ():
+            if best and best.support > PLAIN_SUPPORT:
+                break
+            start = lines_seen.fitted(lines_seen.rough_camera(at_halfway), at_halfway)
+            other = self._tested(start, Station(at_halfway), lines_seen, picture)
+            if other and (not best or other.support > best.support + CLEAR_GAIN):
+                best, camera, is_main = other, start, stands_like_main(other.camera)
+        for known in self._stations if is_main or (is_side and not best) else ():
             again = self._tested(sighting.fitted(camera, known.belief), known, sighting, picture)
             if again and (not best or again.support > best.support - KNOWN_STATION_HANDICAP):
                 return Found(again, True)
         if best is None:
-            return Found(
-                None, is_main and len(sighting.marked) > FEW_MARKED and sighting.explained(camera) > PASS_MARKS[0][1]
-            )
+            is_clear = len(sighting.marked) > FEW_MARKED and sighting.explained(camera) > PASS_MARKS[0][1]
+            return Found(None, is_main and is_clear and shows_enough(camera, picture))
         return Found(best if is_main else self._facing_play(best, picture), is_main)
 
     def adopt(self, follower: Follower) -> None:
@@ -87,10 +88,9 @@ class Finder:
         seen = fitting.joined(sighting.places, sighting.on_markings(camera))
         camera, paint = on_paint(camera, picture, station.belief, seen)
         support, explained = paint.support(camera), sighting.explained(camera)
-        if paint.probes < MIN_PROBES or not any(support > first and explained > second for first, second in PASS_MARKS):
-            return None
-        found = Follower(camera, paint, seen, station, picture)
-        return None if found.is_lost else found
+        marks = (*PASS_MARKS, KNOWN_STATION_MARK) if station in self._stations else PASS_MARKS
+        passes = paint.probes >= MIN_PROBES and any(support > first and explained > second for first, second in marks)
+        return Follower(camera, paint, seen, station, picture) if passes and shows_enough(camera, picture) else None
 
     def refine(self, homography: np.ndarray, places: np.ndarray, picture: Picture) -> Follower | None:
         """The camera on the lines that agrees with a user's homography at these places, if there is one."""
@@ -102,7 +102,7 @@ class Finder:
         agrees = fitting.deviations(camera, held).max() < fitting.OUTLIER_DEVIATIONS
         if not agrees or paint.probes < MIN_PROBES or paint.support(camera) < GOOD_SUPPORT:
             return None
-        return Follower(camera, paint, held, station, picture)
+        return Follower(camera, paint, held, station, picture) if shows_enough(camera, picture) else None
 
 
 def rehearse(picture: Picture) -> None:

@@ -137,6 +137,8 @@ def fit(camera: np.ndarray, constraints: np.ndarray, prior: Belief, leniencies: 
             camera = _moved(camera, step * min(1, MAX_MOVE_SHARE / moved_share), constraints)
         camera[BEND], camera[Z] = min(max(camera[BEND], -MAX_BEND), MAX_BEND), min(camera[Z], -0.5)
         camera[LOG_FOCAL] = min(max(camera[LOG_FOCAL], -1), 4)
+    if not np.isfinite(camera).all():  # the kernels would read outside the picture
+        raise np.linalg.LinAlgError("the fit diverged")
     return camera
 
 

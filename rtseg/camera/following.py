@@ -19,6 +19,7 @@ CARRY_DEVIATION, CARRY_SLIP, INDEPENDENT_CARRIED = 0.7 * PIXEL, 0.15, 8
 DRIFT_SHARE, DRIFT_M_S = 0.03, 0.05
 MIN_PROBES = 20  # with less line than this in view, there is nothing to test
 SURE_SUPPORT, GOOD_SUPPORT, POOR_SUPPORT = 0.8, 0.55, 0.3
+CLOSE_UP_WIDTH_M = 15.0
 GRACE_S = 0.25  # a blur or a graphic may hide the lines for this long
 LEARN_EVERY_S = 0.15
 FROM_AFAR = (32.0, 16.0, 8.0, 4.0, 2.0, 1.0)  # leniencies
@@ -36,6 +37,18 @@ def on_paint(camera: np.ndarray, picture: Picture, prior: Belief, others: np.nda
         paint = lines.find_paint(camera, picture, reach)
         camera = fitting.fit(camera, fitting.joined(paint.constraints, others), prior, (4.0, 2.0, 1.0))
     return camera, paint
+
+
+def _width_m(camera: np.ndarray, in_view: np.ndarray) -> float:
+    """Across the picture's longer side, at the middle of the pitch in view."""
+    distance_m = np.linalg.norm(camera[pinhole.POSITION] - (*in_view[:, 0].mean(0), 0))
+    return float(2 * distance_m / np.exp(camera[pinhole.LOG_FOCAL]))
+
+
+def shows_enough(camera: np.ndarray, picture: Picture) -> bool:
+    """A close-up's few lines would fit in many places."""
+    in_view = pinhole.ground_in_view(camera, picture.extent, GRID, GRID_MARGIN_M)
+    return len(in_view) >= MIN_GRID_POINTS and _width_m(camera, in_view) > CLOSE_UP_WIDTH_M
 
 
 def shows_an_end(camera: np.ndarray, picture: Picture) -> bool:
@@ -76,11 +89,6 @@ class Follower:
         return self._contradicted_s > GRACE_S or len(self._in_view) < MIN_GRID_POINTS
 
     @property
-    def span_m(self) -> float:
-        """Of the pitch that is in view."""
-        return float(np.ptp(self._in_view[:, 0], axis=0).max())
-
-    @property
     def centre_m(self) -> np.ndarray:
         """The middle of the pitch that is in view."""
         return self._in_view[:, 0].mean(0)
@@ -113,7 +121,7 @@ class Follower:
             paint = self._search_wider(expected, paint, carried, picture)
         if is_due and not self.station.has_seen_an_end:
             paint = self._search_end(paint, carried, picture)
-        self.error_m += DRIFT_SHARE * travel * self.span_m / 2 + DRIFT_M_S * elapsed_s
+        self.error_m += DRIFT_SHARE * travel * _width_m(self.camera, self._in_view) / 2 + DRIFT_M_S * elapsed_s
         self._judge(paint, elapsed_s)
         self._unlearned_s *= not is_due
         if is_due and self.support > POOR_SUPPORT:

@@ -21,6 +21,8 @@ MAX_FLANK_STEPS = 12
 GRASS_GRID = 8
 GRASS_TOLERANCE, GRASS_TOLERANCE_SHARE = 5.0, 0.5  # levels of chroma, and a share of the grass's, which shade dulls
 PLAIN_WIDTH, MIN_VISIBILITY = PIXEL, 0.3  # a thinner line may be lost in the picture, and is missed the less
+HUE_COSINE = 0.85  # or it has the grass's hue, however strong the sun or deep the shade
+BURNT_LUMA = 205  # paint does not show on grass this bright
 MIN_PAINTED_SHARE = 0.3  # of a line
 
 # A point of a marking, where a camera puts it in the picture.
@@ -157,7 +159,8 @@ def _is_credible(lines: np.ndarray, flanks: np.ndarray, probed: np.ndarray, gras
     is_credible, found = np.ones(len(lines), np.bool_), np.zeros(LINE_COUNT)
     for index in range(len(lines)):
         for flank in flanks[index]:
-            is_credible[index] &= np.hypot(flank[0] - blue, flank[1] - red) < tolerance
+            has_hue = flank[0] * blue + flank[1] * red > HUE_COSINE * np.hypot(flank[0], flank[1]) * np.hypot(blue, red)
+            is_credible[index] &= has_hue or np.hypot(flank[0] - blue, flank[1] - red) < tolerance
         found[lines[index]] += is_credible[index]
     for index in range(len(lines)):
         is_credible[index] &= found[lines[index]] >= MIN_PAINTED_SHARE * probed[lines[index]]
@@ -181,9 +184,7 @@ def _find_paint(
     visibilities, expected = np.empty(len(probes)), 0.0
     samples = np.empty(2 * (int(reach / step) + 1 + MAX_FLANK_STEPS) + 1)
     for probe in probes:
-        probed[points[probe.point].line] += 1
         visibility = min(max(probe.width / max(PLAIN_WIDTH, 1 / scale_x), MIN_VISIBILITY), 1.0)
-        expected += visibility
         flank = min(int(0.7 * probe.width / step + 3), MAX_FLANK_STEPS)
         half = int(reach / step) + 1 + flank
         profile = samples[: 2 * half + 1]
@@ -195,6 +196,10 @@ def _find_paint(
             for along in (-3, 0, 3):
                 total += _luma_at(luma, x + at * across_x - along * across_y, y + at * across_y + along * across_x)
             profile[at + half] = total / 3
+        if min(profile[0], profile[-1]) > BURNT_LUMA:
+            visibility = MIN_VISIBILITY
+        expected += visibility
+        probed[points[probe.point].line] += 1
         away = _ridge(profile, flank)
         if abs(away) < half:
             u, v = probe.at[0] + away * step * probe.normal[0], probe.at[1] + away * step * probe.normal[1]

@@ -1,6 +1,6 @@
 """Turns the pitch network's answer for one picture into a first camera."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from rtseg.camera import fitting, lines, pinhole
 from rtseg.camera.fitting import Belief
 from rtseg.camera.pinhole import PIXEL
-from rtseg.camera.pitch import LINE_COUNT, MARKING_POINTS, STANDARD_LENGTH_M, STANDARD_SIZE, STANDARD_WIDTH_M
+from rtseg.camera.pitch import LINE_COUNT, MARKING_POINTS, STANDARD_LENGTH_M, STANDARD_SIZE, STANDARD_WIDTH_M, Marking
 from rtseg.core.homography import facing_forward, local_scales
 from rtseg.core.jit import kernel
 from rtseg.network import pitch_heads as heads
@@ -86,6 +86,10 @@ class Sighting:
         """The share of the markings seen that this camera accounts for."""
         near = fitting.deviations(camera, self.on_markings(camera)) < EXPLAINED_DEVIATIONS
         return 1 - (len(self.marked) - np.count_nonzero(near)) / max(len(self.marked), FEW_MARKED)
+
+    def without(self, marking: Marking) -> "Sighting":
+        unwanted = MARKING_POINTS["line"][MARKING_POINTS["marking"] == marking]
+        return replace(self, marked=self.marked[~np.isin(self.marked["line"], unwanted)])
 
     def rough_camera(self, prior: Belief) -> np.ndarray:
         start = pinhole.from_homography(self.homography, STANDARD_SIZE)
