@@ -152,3 +152,16 @@ def test_a_dot_in_a_score_graphic_is_no_ball_even_during_a_pan():
 
 def test_no_ball_is_picked_up_with_no_pitch_in_view():
     assert BallTracker(SIZE).update(balls((80, 40, 0.95)), np.zeros((0, 4)), ~GRASS, 0.0) is None
+
+
+def test_a_ball_that_rested_while_another_flew_is_a_spare_until_it_is_kicked():
+    flight = [[(320 + 12 * n, 280, 0.7), (700, 450, 0.9)] for n in range(20)]
+    afterwards = [[(700 - 10 * max(0, n - 40), 450, 0.9)] for n in range(50)]
+    found = list(follow_ball(flight + afterwards))
+    assert not [path for path in found[15:60] if path and path.position[1] == 450]
+    assert tuple(found[-1].position) == (610, 450)
+
+
+def test_a_dead_ball_is_reported_but_neither_of_two_that_lie_alone():
+    assert all(follow_ball([[(700, 450, 0.9)]] * 50))
+    assert not any(list(follow_ball([[(700, 450, 0.9), (100, 450, 0.9)]] * 50))[25:])

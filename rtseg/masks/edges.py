@@ -4,6 +4,8 @@ Near an edge, the colours just inside and just outside it are estimated, and eac
 side that it resembles. Where the two sides look alike, or are too mottled to tell, the network's edge stays.
 """
 
+from typing import Any
+
 import numpy as np
 
 from rtseg.core.jit import kernel
@@ -22,7 +24,7 @@ _SURE = MAX_SHIFT + SOFTNESS
 @kernel
 def _discriminant(
     logits: np.ndarray, planes: tuple[np.ndarray, ...], centres: tuple[np.ndarray, ...], row: int, column: int
-) -> tuple[float, ...]:
+) -> tuple[Any, ...]:
     """Weights for Y, U and V, and an offset, whose sum is the log-likelihood ratio of inside to outside."""
     luma, blue, red = planes
     rows, columns = logits.shape
@@ -45,7 +47,7 @@ def _discriminant(
     in_y, in_u, in_v = in_y / inside, in_u / inside, in_v / inside
     out_y, out_u, out_v = out_y / outside, out_u / outside, out_v / outside
     in_square, out_square = in_y**2 + in_u**2 + in_v**2, out_y**2 + out_u**2 + out_v**2
-    variance = max(squares - inside * in_square - outside * out_square, 0) / (inside + outside)
+    variance = abs(squares - inside * in_square - outside * out_square) / (inside + outside)
     gain = EVIDENCE_GAIN / (variance + NOISE_VARIANCE)
     chroma = gain * CHROMA_GAIN
     return gain * (in_y - out_y), chroma * (in_u - out_u), chroma * (in_v - out_v), gain * (out_square - in_square) / 2

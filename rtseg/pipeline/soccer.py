@@ -16,6 +16,7 @@ from rtseg.masks.instances import instance_values
 from rtseg.masks.matte import class_matte, lay_ball, lay_people
 from rtseg.masks.outlines import OutlineSmoother
 from rtseg.network.model import Model
+from rtseg.pipeline.ruling_out import rule_out_balls, rule_out_goals
 from rtseg.pipeline.scene import Composing, Observation, Scene, to_objects
 from rtseg.pipeline.second_look import SecondLook
 from rtseg.track.soccer import SoccerTracker
@@ -38,9 +39,10 @@ class SoccerAnalyser:
 
     def analyse(self, seen: Observation) -> Scene:
         with self._stopwatch("detection"):
+            rule_out_goals(seen.outputs["background"], seen.calibration, seen.spaces)
             found = detect(seen.outputs, self._decoder)
         with self._stopwatch("second_look"):
-            found = self._look_again(found, seen)
+            found = rule_out_balls(self._look_again(found, seen), seen.calibration, seen.spaces)
         with self._stopwatch("tracking"):
             tracked = self._tracker.update(found, seen.motion)
             objects = to_objects(tracked.estimates, seen.spaces, self._classes)

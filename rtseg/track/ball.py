@@ -13,6 +13,7 @@ from rtseg.camera.motion import Motion
 from rtseg.core.geometry import centres, heights
 from rtseg.detect.searched import EVERYWHERE, Searched
 from rtseg.network.heads import STRIDE
+from rtseg.track.spares import PLAIN_PROBABILITY, SpareBalls
 
 # Evidence is earned for each frame of this length, and a longer frame counts as several, up to a limit.
 FRAME_S, MAX_FRAMES = 0.04, 3
@@ -66,6 +67,7 @@ class Path:
     missed_s: float = 0.0  # the part of `unseen_s` in which it was looked for
     idle_s: float = 0.0  # how long it has lain still with nobody near
     sightings: int = 1
+    is_flying: bool = False  # at its latest sighting
 
     @property
     def box(self) -> list[float]:
@@ -82,10 +84,12 @@ class BallTracker:
     def __init__(self, size: tuple[int, int]) -> None:
         self._size = size
         self._paths: list[Path] = []  # the best first
+        self._spares = SpareBalls()
 
     def predict(self, motion: Motion) -> np.ndarray | None:
         """Move on by a frame, and return where the ball is expected."""
         elapsed = motion.elapsed_s
+        self._spares.move(motion)
         self._paths = [
             replace(
                 path,
@@ -111,6 +115,7 @@ class BallTracker:
         frames = min(elapsed_s / FRAME_S, MAX_FRAMES) or FIRST_FRAME_WEIGHT
         if not self._paths and ground.mean() < MIN_PITCH_SHARE:
             return None
+        candidates = self._without_spares(candidates, people, elapsed_s)
         places = np.vstack([candidates["position"], *(path.position for path in self._paths)])
         nearest, count = _nearest_people(places, people), len(candidates)
         paths = [self._extend(each, gap, ground, body, frames) for each, gap in zip(candidates, nearest, strict=False)]
@@ -124,6 +129,11 @@ class BallTracker:
         paths.sort(key=lambda path: -path.score)
         self._paths = paths[:MAX_PATHS]
         return self._paths[0] if self._paths and self._is_reported(self._paths[0]) else None
+
+    def _without_spares(self, candidates: np.ndarray, people: np.ndarray, elapsed_s: float) -> np.ndarray:
+        is_alone = [gap > ALONE for gap in _nearest_people(candidates["position"], people)]
+        has_flight = any(p.is_flying and not p.missed_s and p.probability > PLAIN_PROBABILITY for p in self._paths)
+        return candidates[~self._spares.find(candidates, is_alone, has_flight, elapsed_s)]
 
     def _is_reported(self, path: Path) -> bool:
         is_inside = all(0 <= path.position[axis] < self._size[axis] for axis in (0, 1))
@@ -145,15 +155,25 @@ class BallTracker:
             score = path.score - min(rolled, kicked)
             is_graphic = math.dist(position, path.seen_at) < GRAPHIC_DRIFT
             is_fast = path.sightings > 2 and math.hypot(*path.velocity) > FLIGHT_SPEED * body and not is_graphic
-            if is_fast and rolled < MAX_FLIGHT_COST and nearest > COVERED:
+            is_flying = is_fast and rolled < MAX_FLIGHT_COST and nearest > COVERED
+            if is_flying:
                 score += FLIGHT_BONUS * frames
             if score > best.score:
                 holds_course = rolled < kicked and path.sightings > 1
                 velocity = path.velocity + error / gap_s * (VELOCITY_GAIN if holds_course else 1)
                 is_idle = nearest > ALONE and (is_graphic or math.hypot(*velocity) < IDLE_SPEED * body)
                 idle_s = path.idle_s + gap_s if is_idle else path.idle_s * IDLE_FADING**frames
+                sightings = path.sightings + 1
                 best = Path(
-                    position, velocity, position, size, probability, score, idle_s=idle_s, sightings=path.sightings + 1
+                    position,
+                    velocity,
+                    position,
+                    size,
+                    probability,
+                    score,
+                    idle_s=idle_s,
+                    sightings=sightings,
+                    is_flying=is_flying,
                 )
         return replace(best, score=best.score + _evidence(best, is_over_pitch) * frames)
 

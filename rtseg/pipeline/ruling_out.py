@@ -1,0 +1,84 @@
+"""Rules out what cannot be where it seems to be on the pitch: goal frames, and balls on a spot or beyond the lines."""
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+
+from rtseg.camera.calibrator import Calibration
+from rtseg.camera.pitch import GOAL_HALF_WIDTH_M, GOAL_HEIGHT_M, PENALTY_SPOT_M
+from rtseg.core.classes import Label
+from rtseg.core.homography import transform
+from rtseg.core.jit import kernel
+from rtseg.core.spaces import FrameSpaces
+from rtseg.detect.soccer import Detections
+from rtseg.network.heads import MAX_LEAD
+
+GOAL_MARGIN_M, GOAL_MARGIN_CELLS = 1.0, 3  # for the camera's error, and for the bend of a lens, which its matrix lacks
+IN_PLAY_MARGIN_M = 1.5  # beyond the lines, where a corner or a throw-in is taken
+SPOT_RADIUS_M = 0.6
+BALL_ON_SPOT_PROBABILITY = 0.6  # paint seldom looks so like a ball, and a ball that lies there plainly does
+
+
+def _goal_boxes(projection: np.ndarray, half_length_m: float) -> np.ndarray:
+    """(goals, 4): x0, y0, x1, y1 around each goal that is not wholly behind the camera."""
+    boxes = []
+    across, height = GOAL_HALF_WIDTH_M + GOAL_MARGIN_M, GOAL_HEIGHT_M + GOAL_MARGIN_M
+    for end in (-half_length_m, half_length_m):
+        along = end - GOAL_MARGIN_M, end + GOAL_MARGIN_M
+        corners = np.array(list(itertools.product(along, (-across, across), (-height, 0), [1]))) @ projection.T
+        if (corners[:, 2] > 0).any():
+            # A corner behind the camera takes the box far out of the picture on its side.
+            points = corners[:, :2] / np.maximum(corners[:, 2:], 1e-3)
+            boxes.append(np.r_[points.min(0) - GOAL_MARGIN_CELLS, points.max(0) + GOAL_MARGIN_CELLS])
+    return np.reshape(boxes, (-1, 4))
+
+
+@kernel
+def _demote_outside(scores: np.ndarray, index: int, boxes: np.ndarray) -> None:
+    for y in range(scores.shape[0]):
+        for x in range(scores.shape[1]):
+            if scores[y, x, index] < 0:
+                continue
+            is_possible = False
+            for box in boxes:
+                is_possible |= box[0] <= x + 0.5 <= box[2] and box[1] <= y + 0.5 <= box[3]
+            if not is_possible:
+                scores[y, x, index] = -MAX_LEAD
+                scores[y, x] -= scores[y, x].max()
+
+
+def rule_out_goals(background: np.ndarray, calibration: Calibration, spaces: FrameSpaces) -> None:
+    """Where the goal frame wins in `background` away from both goals, the runner-up wins instead."""
+    if calibration.projection is not None and calibration.pitch_size is not None:
+        to_cells = spaces.displayed.to(spaces.input.of_map(background)).matrix
+        boxes = _goal_boxes(to_cells @ calibration.projection, calibration.pitch_size.length_m / 2)
+        _demote_outside(background, int(Label.GOAL_BAR), boxes)
+
+
+@kernel
+def _within(ground: np.ndarray, to_pitch: np.ndarray, half_length_m: float, half_width_m: float) -> np.ndarray:
+    inside = np.empty_like(ground)
+    for y in range(ground.shape[0]):
+        first = to_pitch[:, 0] * 0.5 + to_pitch[:, 1] * (y + 0.5) + to_pitch[:, 2]
+        for x in range(ground.shape[1]):
+            along, across = first[0] + to_pitch[0, 0] * x, first[1] + to_pitch[1, 0] * x
+            depth = first[2] + to_pitch[2, 0] * x
+            inside[y, x] = ground[y, x] & (abs(along) < half_length_m * depth) & (abs(across) < half_width_m * depth)
+    return inside
+
+
+def rule_out_balls(found: Detections, calibration: Calibration, spaces: FrameSpaces) -> Detections:
+    """Drop doubtful candidates on the spots. The ground ends at the lines, beyond which an idle ball is a spare."""
+    if calibration.homography is None or calibration.pitch_size is None:
+        return found
+    to_pitch = np.linalg.inv(calibration.homography)
+    half_length_m, half_width_m = np.divide(calibration.pitch_size, 2)
+    x, y = np.abs(transform(to_pitch, spaces.input_to_displayed.points(found.balls["position"]))).T
+    is_on_spot = np.hypot(np.minimum(x, np.abs(half_length_m - PENALTY_SPOT_M - x)), y) < SPOT_RADIUS_M
+    cells_to_pitch = to_pitch @ spaces.input.of_map(found.ground).to(spaces.displayed).matrix
+    return replace(
+        found,
+        balls=found.balls[~is_on_spot | (found.balls["probability"] > BALL_ON_SPOT_PROBABILITY)],
+        ground=_within(found.ground, cells_to_pitch, half_length_m + IN_PLAY_MARGIN_M, half_width_m + IN_PLAY_MARGIN_M),
+    )
