@@ -2,7 +2,9 @@
 
     python benchmarks/held_out.py DATA [MODEL]
 
-It needs the train extra. docs/benchmarks.md defines the scores.
+It needs the train extra. Instance IoU is the mean over the labelled people, with 0 for one who has no instance. Goal
+precision is the share of `goal_bar` pixels near the lines between the labelled corners, and recall the share of those
+lines near such a pixel.
 """
 
 import json
