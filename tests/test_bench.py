@@ -56,4 +56,4 @@ def test_build_writes_plans_or_says_why_it_cannot(cli):
     if obstacle := offer("tensorrt").obstacle:
         assert (status, obstacle in err, Path("plans").exists()) == (2, True, False)
     else:
-        assert (status, len(list(Path("plans").glob("*.plan")))) == (0, 2)
+        assert (status, len(list(Path("plans").glob("*.plan")))) == (0, 4)

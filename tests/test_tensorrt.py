@@ -16,6 +16,8 @@ from rtseg.backends.engine import Shapes
 from rtseg.core.errors import UsageError
 from rtseg.network.heads import INPUT_NAME
 from rtseg.network.model import load_model
+from rtseg.network.number_heads import NUMBERS
+from rtseg.pipeline.numbers import NUMBER_SHAPES
 from rtseg.pipeline.second_look import LOOK_SHAPES
 
 onnx = pytest.importorskip("onnx")
@@ -96,6 +98,11 @@ def test_an_imported_model_s_plan_is_built(trt, monkeypatch):
 @pytest.mark.parametrize("precision", PRECISIONS)
 def test_plans_are_built_for_the_second_look(trt, precision):
     assert len(build_plan(trt, tensorrt_graph(MODEL, precision, LOOK_SHAPES))) > 500_000
+
+
+@pytest.mark.parametrize("precision", PRECISIONS)
+def test_plans_are_built_for_shirt_numbers(trt, precision):
+    assert len(build_plan(trt, tensorrt_graph(load_model(NUMBERS, NUMBERS), precision, NUMBER_SHAPES))) > 300_000
 
 
 def test_plans_are_built_for_a_small_network_that_takes_batches(trt):

@@ -8,7 +8,9 @@ from rtseg.backends.engine import Shapes
 from rtseg.cli.console import console, say
 from rtseg.core.files import replacing
 from rtseg.network.model import load_model
+from rtseg.network.number_heads import NUMBERS
 from rtseg.network.pitch_heads import CALIBRATION, PITCH
+from rtseg.pipeline.numbers import NUMBER_SHAPES
 from rtseg.pipeline.second_look import LOOK_SHAPES
 
 
@@ -23,6 +25,8 @@ def main(options: Namespace) -> int:
     for precision in precisions:
         plans = [(model, precision, shapes) for shapes in ([whole] if model.is_plain else [whole, LOOK_SHAPES])]
         plans.append((pitch, "fp16" if precision == "int8" else precision, Shapes(pitch.input_size)))
+        if not model.is_plain:
+            plans.append((load_model(NUMBERS, NUMBERS), precision, NUMBER_SHAPES))
         for plan in plans:
             with console.status("building"):
                 _, cached = load_plan(*plan)

@@ -18,9 +18,12 @@ from rtseg.datasets.labelled import file_digest
 from rtseg.datasets.seen import MODEL_FOLDER, Splits, read_seen, write_seen
 from rtseg.datasets.split import search_split
 from rtseg.network.model import SOCCER, load_model
+from rtseg.network.numbers import NumberNetwork
 from rtseg.training.curves import write_curves
 from rtseg.training.export import export
 from rtseg.training.loop import Record, Task, fit
+from rtseg.training.numbers.model import export_numbers, read_bank
+from rtseg.training.numbers.task import NumbersTask
 from rtseg.training.pitch.model import export_pitch, read_task, starting_network
 from rtseg.training.plain.task import PlainTask, with_outlines
 from rtseg.training.recipe import IMAGENET, NOTHING, Recipe
@@ -95,6 +98,14 @@ def main(options: Namespace) -> int:
         with console.status("exporting"):
             export_pitch(network, recipe, model_folder)
         say(f"Wrote {model_folder}; use it with rtseg run --pitch-model {shlex.quote(str(model_folder))}")
+        return 0
+    if recipe.numbers:
+        claim(work, recipe, _MAY_CHANGE)
+        numbers_task = NumbersTask(recipe, read_bank(recipe.numbers, data_folder(options)))
+        network = _train(device, recipe, numbers_task, work, NumberNetwork)
+        with console.status("exporting"):
+            export_numbers(network, recipe.name, numbers_task, model_folder)
+        say(f"Wrote {model_folder}")
         return 0
     if recipe.sets:
         course = Course(recipe, data_folder(options), work)

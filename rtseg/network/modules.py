@@ -238,6 +238,7 @@ ARCHITECTURES = {
     "lean": "rtseg.network.modules:LeanUnetPlusPlus",
     "unetplusplus": "rtseg.network.modules:FullUnetPlusPlus",
     "pitch": "rtseg.network.pitch:PitchNetwork",
+    "numbers": "rtseg.network.numbers:NumberNetwork",
 }
 
 

@@ -24,6 +24,7 @@ from rtseg.masks.instances import number_instances
 from rtseg.network.heads import Outputs
 from rtseg.network.model import fit_input, load_model
 from rtseg.pipeline import letterbox
+from rtseg.pipeline.numbers import NumberReader, open_number_engine
 from rtseg.pipeline.pins import parse_team
 from rtseg.pipeline.placing import compile_kernels, open_placer
 from rtseg.pipeline.plain import PlainAnalyser
@@ -84,6 +85,7 @@ class Pipeline:
         if not self.model.is_plain:
             spaces = FrameSpaces.of(source.size, area, picture_size, self.input_size)
             self._second_look = SecondLook(engines, engine, self.model, spaces)
+            self._number_engine = open_number_engine(engines, engine)
         self._open_placer = open_placer(engines, engine, settings, source.size) if settings.calibration else None
         self.on_gpu = engine.backend != "openvino"
         self.classes = dict(enumerate(self.model.mask_classes))
@@ -110,6 +112,7 @@ class Pipeline:
             else SoccerAnalyser(model, self.input_size, self._pins, self._second_look, self.stopwatch, self._composing)
         )
         self._placer = self._open_placer() if self._open_placer else None
+        self._numbers = None if model.is_plain else NumberReader(self._number_engine)
         self._unknown = None
         if settings.anomalies:
             scorer = AnomalyScorer(model, self.engine.precision, settings.sensitivity)
@@ -182,6 +185,9 @@ class Pipeline:
             with self.stopwatch("calibration"):
                 seen = replace(seen, calibration=self._placer.calibrator.update(seen.picture, spaces, seen.motion))
         scene, calibration = self._analyser.analyse(seen), seen.calibration
+        if self._numbers:
+            with self.stopwatch("numbers"):
+                scene.objects = self._numbers.numbered(scene.objects, seen.picture, spaces)
         mask, scores, logits = np.empty((0, 0), np.uint8), None, None
         if self._unknown:
             with self.stopwatch("anomalies"):

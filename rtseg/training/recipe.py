@@ -33,8 +33,16 @@ class PitchSources:
 
 
 @dataclass(frozen=True)
+class NumberSources:
+    people: list[str]  # YOLO folders, whose people wear the made-up shirts
+    crops: str  # a zip file of real numbers, cropped tightly, in a folder for each number
+    font_folders: list[str]
+    fonts: list[str]  # the names of files somewhere under those
+
+
+@dataclass(frozen=True)
 class Recipe:
-    """It trains the soccer network on `sets`, the pitch network on `pitch`, or a plain one on `dataset`."""
+    """It trains the soccer network on `sets`, the `pitch` or `numbers` network, or a plain one on `dataset`."""
 
     name: str
     encoder: str = LEAN_ENCODER
@@ -53,6 +61,7 @@ class Recipe:
     foreign_steps: int = 0  # afterwards, for the head that marks foreign objects
 
     pitch: PitchSources | None = None
+    numbers: NumberSources | None = None
 
     dataset: str = ""
     architecture: str = "lean"
@@ -82,11 +91,13 @@ class Recipe:
 def read_recipe(path: Path) -> Recipe:
     try:
         table: dict[str, Any] = {"name": path.stem} | tomllib.loads(read_text(path))
+        if "numbers" in table:
+            table["numbers"] = NumberSources(**table["numbers"])
         if "pitch" in table:
             table["pitch"] = PitchSources(**table["pitch"])
         recipe = Recipe(**{**table, "sets": [DataSet(**entry) for entry in table.get("sets", [])]})
-        if sum(map(bool, (recipe.dataset, recipe.sets, recipe.pitch))) != 1:
-            raise UsageError("it needs either a dataset, sets or a pitch table")
+        if sum(map(bool, (recipe.dataset, recipe.sets, recipe.pitch, recipe.numbers))) != 1:
+            raise UsageError("it needs either a dataset, sets or a pitch or numbers table")
     except (OSError, ValueError, TypeError, UsageError) as error:
         raise UsageError(f"{path}: not a usable recipe ({error})") from None
     return recipe

@@ -1,0 +1,140 @@
+"""Votes on each track's shirt number, and says whose back to read next. It sees readings, never pixels."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rtseg.core.classes import KEEPERS, TEAMS, Label
+from rtseg.core.geometry import box_iou
+from rtseg.core.results import TrackedObject
+from rtseg.network.number_heads import CLASSES, UNREADABLE
+
+PROMISING, SURE = 0.15, 0.75  # a reading's probability that earns another look soon, and that earns a vote
+KEPT_PER_READING = 0.9  # of the earlier votes, so that old ones never outweigh new ones for long
+# Votes that show a number. One digit needs more, as it may be all that is in view of two.
+VOTES_FOR_TWO_DIGITS, VOTES_FOR_ONE = 2.0, 3.0
+MAX_RIVAL_SHARE = 0.25  # of the leader's votes
+CONTRADICTIONS_TO_FORGET = 2  # sure ones in a row: the track has passed to somebody else
+
+# Either may have exchanged two people's ids, so the number waits until it is read again.
+CROSSING_IOU, ABSENCE_S = 0.4, 0.5
+FORGET_S = 30.0
+STALE_S = 1.0  # of two team-mates with one number, he keeps it whose last reading is newer by this much
+
+# The time between looks at one person.
+BACK_SHOWN_S, BACK_AWAY_S, KNOWN_S = 0.03, 0.25, 0.5
+
+_TEAM_OF: dict[int, int] = {label: team for labels in (TEAMS, KEEPERS) for team, label in enumerate(labels)}
+
+
+def wears_number(person: TrackedObject) -> bool:
+    return person.label in _TEAM_OF or person.label == Label.PERSON
+
+
+def _may_be_team_mates(first: TrackedObject, second: TrackedObject) -> bool:
+    return len({_TEAM_OF.get(person.label) for person in (first, second)} - {None}) < 2
+
+
+def _digits_alone(number: int) -> set[int]:
+    """What a two-digit number reads as when half of it is out of view."""
+    return set(divmod(number, 10)) if number > 9 else set()
+
+
+@dataclass
+class _Ballot:
+    """One track's readings. Times are the source's, in seconds."""
+
+    seen_s: float
+    team: int | None = None
+    votes: np.ndarray = field(default_factory=lambda: np.zeros(CLASSES))
+    elected: int | None = None
+    is_in_doubt: bool = False
+    contradictions: int = 0
+    agreed_s: float = -np.inf  # when the elected number was last read
+    looked_s: float = -np.inf
+    shows_back: bool = True
+
+    @property
+    def number(self) -> int | None:
+        return None if self.is_in_doubt else self.elected
+
+    @property
+    def wait_s(self) -> float:
+        return KNOWN_S if self.number else BACK_SHOWN_S if self.shows_back else BACK_AWAY_S
+
+    def forget(self) -> None:
+        self.votes[:], self.elected, self.contradictions = 0, None, 0
+
+    def add(self, reading: np.ndarray, time_s: float) -> None:
+        read = int(np.where(np.arange(CLASSES) == UNREADABLE, 0, reading).argmax())
+        self.looked_s, self.shows_back = time_s, reading[read] > PROMISING
+        if reading[read] < SURE:
+            return
+        if self.elected and read in _digits_alone(self.elected):
+            self.is_in_doubt = True
+            return
+        if self.elected and read != self.elected:
+            self.is_in_doubt = True
+            self.contradictions += 1
+            if self.contradictions >= CONTRADICTIONS_TO_FORGET:
+                self.forget()
+        self.votes *= KEPT_PER_READING
+        self.votes[read] += reading[read] ** 2
+        self.elected = self._winner()
+        if read == self.elected:
+            self.agreed_s, self.is_in_doubt, self.contradictions = time_s, False, 0
+
+    def _winner(self) -> int | None:
+        leader = int(self.votes.argmax())
+        rivals = self.votes.sum() - self.votes[[leader, *_digits_alone(leader)]].sum()
+        is_enough = self.votes[leader] >= (VOTES_FOR_TWO_DIGITS if leader > 9 else VOTES_FOR_ONE)
+        return leader if is_enough and rivals < MAX_RIVAL_SHARE * self.votes[leader] else None
+
+
+class NumberVotes:
+    """For each frame, call `follow`, then `add` for those who are `due`, and then `numbers`."""
+
+    def __init__(self) -> None:
+        self._ballots: dict[int, _Ballot] = {}
+        self._people: Sequence[TrackedObject] = ()
+        self._time_s = 0.0
+
+    def follow(self, people: Sequence[TrackedObject], time_s: float) -> None:
+        """`people` are all who are tracked in this frame."""
+        self._people, self._time_s = people, time_s
+        self._ballots = {key: ballot for key, ballot in self._ballots.items() if time_s - ballot.seen_s < FORGET_S}
+        for person in people:
+            if person.track_id not in self._ballots:
+                self._ballots[person.track_id] = _Ballot(time_s)
+            ballot = self._ballots[person.track_id]
+            team = _TEAM_OF.get(person.label, ballot.team)
+            if person.label == Label.REFEREE or ballot.team not in (None, team):
+                ballot.forget()
+            ballot.is_in_doubt |= time_s - ballot.seen_s > ABSENCE_S
+            ballot.team, ballot.seen_s = team, time_s
+        boxes = np.reshape([person.box for person in people], (-1, 4))
+        for first, second in np.argwhere(box_iou(boxes, boxes) > CROSSING_IOU).tolist():
+            if first != second and _may_be_team_mates(people[first], people[second]):
+                self._ballots[people[first].track_id].is_in_doubt = True
+
+    def due(self, people: Sequence[TrackedObject]) -> list[TrackedObject]:
+        """Those of them whom it is time to look at, the most overdue and the nearest first."""
+        ballots = [self._ballots[person.track_id] for person in people]
+        lateness = [(self._time_s - ballot.looked_s) / ballot.wait_s for ballot in ballots]
+        late = [(late * person.h, person) for late, person in zip(lateness, people, strict=True) if late >= 1]
+        return [person for _, person in sorted(late, key=lambda entry: -entry[0])]
+
+    def add(self, track_id: int, reading: np.ndarray) -> None:
+        """`reading` is the probability of each of the network's classes."""
+        self._ballots[track_id].add(reading, self._time_s)
+
+    def numbers(self) -> dict[int, int]:
+        """The sure ones in this frame, by track id."""
+        claims = [(person, ballot) for person in self._people if (ballot := self._ballots[person.track_id]).number]
+        for (person, ballot), (other, rival) in itertools.permutations(claims, 2):
+            is_shared = ballot.elected == rival.elected and _may_be_team_mates(person, other)
+            if is_shared and ballot.agreed_s < rival.agreed_s + STALE_S:
+                ballot.is_in_doubt = True
+        return {person.track_id: ballot.number for person, ballot in claims if ballot.number}

@@ -1,0 +1,1 @@
+"""Trains the shirt-number network on numbers printed onto real players."""
