@@ -184,7 +184,9 @@ def test_real_main_cameras_are_placed(data, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["futsal", "no-football", "barcelona", "amateur-indoor", "amateur-night_referee"])
-def test_close_ups_and_other_games_get_no_camera(data, name):
+@pytest.mark.parametrize(
+    "name", ["futsal", "no-football", "barcelona", "amateur-indoor", "amateur_1280", "tsukuba", "amateur-night_referee"]
+)
+def test_close_ups_other_games_and_a_fisheye_get_no_camera(data, name):
     (clip,) = (data / "clips").glob(f"{name}*")
     assert all(r.homography is None and r.view != "main" for r in rtseg.segment(clip, masks=False, duration_s=5))

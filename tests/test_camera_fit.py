@@ -15,7 +15,7 @@ from rtseg.camera.landmarks import homography_of, read_landmarks
 from rtseg.camera.lines import Picture
 from rtseg.camera.marked import MarkedCamera
 from rtseg.camera.pitch import PitchSize, painted_lines, parse_size
-from rtseg.camera.station import Station, any_camera
+from rtseg.camera.station import Station, any_camera, is_mounted
 from rtseg.core.homography import transform
 from rtseg.core.spaces import FrameSpaces, Region
 from rtseg.network import pitch_heads
@@ -133,6 +133,13 @@ def test_a_view_from_behind_a_goal_is_of_the_end_that_play_was_at(play_x_m, show
     assert (found and np.sign(found.centre_m[0])) == shown_x
 
 
+@pytest.mark.parametrize(
+    ("position", "wanted"), [((0, 50, -9), True), ((10, 5, -25), True), ((-17, 3, -6), False), ((22, 41, -2), False)]
+)
+def test_a_camera_low_over_the_grass_is_not_believed(position, wanted):
+    assert is_mounted(np.array([0, 0.3, 0, 1, 0, *position, 52.5, 34])) == wanted
+
+
 def test_landmarks_hold_a_fixed_camera_still_and_are_taken_up_again_after_a_cut():
     camera, random = camera_at(0.5), np.random.default_rng(0)
     luma, places = drawn(camera).planes[0].copy(), pinhole.ground_in_view(camera, EXTENT, 3, 0.0)[:, 0]
@@ -145,6 +152,9 @@ def test_landmarks_hold_a_fixed_camera_still_and_are_taken_up_again_after_a_cut(
     assert marked.homography is None
     marked.recognise(drawn(camera, seed=1).planes[0].copy())
     assert error_m(marked.homography, camera) < 1e-6
+    marked.recognise(np.roll(luma, 2, axis=1))
+    moved = transform(TO_PIXELS @ marked.homography, places) - transform(TO_PIXELS @ ground(camera), places)
+    assert moved.mean(0) == pytest.approx((2, 0), abs=0.7)
 
 
 @pytest.mark.parametrize("text", ["100x64", "100X64", "100.0 x 64", "100,0x64", "100m x 64m", "100\u00d764"])

@@ -105,6 +105,12 @@ def test_plans_are_built_for_shirt_numbers(trt, precision):
     assert len(build_plan(trt, tensorrt_graph(load_model(NUMBERS, NUMBERS), precision, NUMBER_SHAPES))) > 300_000
 
 
+@pytest.mark.parametrize("precision", ["fp32", "fp16"])
+def test_plans_are_built_for_the_pitch_network(trt, precision):
+    model = load_model("pitch", "calibration")
+    assert len(build_plan(trt, tensorrt_graph(model, precision, Shapes(model.input_size)))) > 1_000_000
+
+
 def test_plans_are_built_for_a_small_network_that_takes_batches(trt):
     pytest.importorskip("nncf")
     from small_network import export_small_network

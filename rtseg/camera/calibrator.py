@@ -23,13 +23,14 @@ from rtseg.video.frame import Frame
 
 MAX_ERROR_M = 1.2  # as the fit itself expects; a frame less sure than this is not placed
 MAX_MARKED_ERROR_M = 2.0
+MAX_BEND_ERROR_M = 0.8  # that a homography leaves of a bending lens
 # The network looks again after this share of the time that it has been failing, within these bounds.
 PATIENCE_SHARE, LOOK_WAITS_S = 0.3, (0.1, 1.0)
 NO_PITCH_WAIT_FACTOR = 2.0
 # While the camera is followed, the network checks it this often: with less support than is sure, and with more.
 CHECK_WAITS_S = (1.0, 3.0)
 WELL_EXPLAINED, BADLY_EXPLAINED = 0.9, 0.4  # shares of the markings that it then sees
-PERSON_HEIGHTS_M, MIN_PEOPLE_JUDGED = (1.2, 2.5), 4
+PERSON_HEIGHTS_M, MIN_PEOPLE_JUDGED = (1.2, 2.5), 3
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,7 @@ class Calibrator:
     def _start_shot(self) -> None:
         self._follower: Follower | None = None
         self._view: View | None = None
+        self._has_true_scale = True  # as the shot's people last showed
         self._failing_s = self._wait_s = self._unchecked_s = 0.0
         if self._marked:
             self._marked.homography = None
@@ -143,9 +145,10 @@ class Calibrator:
 
     def _look(self, frame: Frame, picture: Picture) -> None:
         self._wait_s = float(np.clip(PATIENCE_SHARE * self._failing_s, *LOOK_WAITS_S))
-        if self._marked and self._usable_marks() is None:
+        if self._marked:
+            was_lost = self._usable_marks() is None
             self._marked.recognise(frame.planes[0])
-            self._fix += self._usable_marks() is not None
+            self._fix += was_lost and self._usable_marks() is not None
         found = None
         if self._marked and (marks := self._usable_marks()) is not None:
             found = self._finder.refine(marks, self._marked.places, picture) if self._has_markings else None
@@ -172,6 +175,8 @@ class Calibrator:
             homography, camera = follower.homography, follower.camera
             is_main = marks is not None or stands_like_main(camera)
             self._view = "main" if is_main else "other"
+            if not follower.departure_m(homography) < MAX_BEND_ERROR_M and marks is None:
+                return Calibration(self._view)
             if is_main:
                 self._finder.play_x_m = follower.centre_m[0]
             if self._marked and marks is not None:
@@ -189,12 +194,9 @@ class Calibrator:
 
         `boxes` are of the people wholly in view, in displayed pixels.
         """
-        if calibration.projection is None or len(boxes) < MIN_PEOPLE_JUDGED or self._usable_marks() is not None:
+        if calibration.projection is None or self._usable_marks() is not None:
             return calibration
-        if (
-            PERSON_HEIGHTS_M[0]
-            < np.median(np.nan_to_num(_heights_m(calibration.projection, boxes)))
-            < PERSON_HEIGHTS_M[1]
-        ):
-            return calibration
-        return Calibration("other")
+        if len(boxes) >= MIN_PEOPLE_JUDGED:
+            height_m = np.median(np.nan_to_num(_heights_m(calibration.projection, boxes)))
+            self._has_true_scale = bool(PERSON_HEIGHTS_M[0] < height_m < PERSON_HEIGHTS_M[1])
+        return calibration if self._has_true_scale else Calibration("other")

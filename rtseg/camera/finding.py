@@ -9,15 +9,15 @@ from rtseg.camera.fitting import NO_CONSTRAINTS
 from rtseg.camera.following import CLEAR_GAIN, GOOD_SUPPORT, MIN_PROBES, REACH, Follower, on_paint, shows_enough
 from rtseg.camera.lines import Picture, find_paint
 from rtseg.camera.pinhole import HALF_SIZE, PIXEL
-from rtseg.camera.pitch import STANDARD_SIZE, Marking, PitchSize
+from rtseg.camera.pitch import STANDARD_SIZE, PitchSize
 from rtseg.camera.sighting import FEW_MARKED, Sighting, marked_cells
-from rtseg.camera.station import Station, any_camera, stands_like_main
+from rtseg.camera.station import Station, any_camera, is_mounted, stands_like_main
 from rtseg.core.homography import transform
 from rtseg.network.pitch_heads import MARKING_CHANNELS
 
 # A camera passes with any of these: the share of its lines that is painted, and of the network's that it explains.
 # Faint paint is excused if the network's lines fit very well, and its strays, such as a goal's, if the paint is plain.
-PASS_MARKS = ((0.38, 0.92), (0.6, 0.86), (0.8, 0.65))
+PASS_MARKS = ((0.4, 0.93), (0.6, 0.86), (0.8, 0.65))
 KNOWN_STATION_MARK = (0.5, 0.75)  # a camera whose place is known can hardly fit by chance
 PLAIN_SUPPORT = 0.7  # with less, other starts are tried
 KEPT_STATIONS = 3
@@ -47,10 +47,12 @@ class Finder:
     def find(self, sighting: Sighting, picture: Picture) -> Found:
         anywhere, at_halfway = any_camera(self._size, self.likely_size), any_camera(self._size, is_main=True)
         camera = sighting.fitted(sighting.rough_camera(anywhere), anywhere)
+        if not is_mounted(camera) and not self._stations:
+            return Found(None, False)
         is_main, is_side = stands_like_main(camera), abs(np.sin(camera[pinhole.PAN])) < ALONG_THE_PITCH
         best = self._tested(camera, Station(at_halfway if is_main else anywhere), sighting, picture)
         # With few lines the fit may wander off, or take the foot of the boards for a touchline that is too faint.
-        for lines_seen in (sighting.without(Marking.TOUCHLINE), sighting) if is_side else ():
+        for lines_seen in (sighting.without_far_touchline(), sighting) if is_side else ():
             if best and best.support > PLAIN_SUPPORT:
                 break
             start = lines_seen.fitted(lines_seen.rough_camera(at_halfway), at_halfway)
@@ -90,7 +92,11 @@ class Finder:
         support, explained = paint.support(camera), sighting.explained(camera)
         marks = (*PASS_MARKS, KNOWN_STATION_MARK) if station in self._stations else PASS_MARKS
         passes = paint.probes >= MIN_PROBES and any(support > first and explained > second for first, second in marks)
-        return Follower(camera, paint, seen, station, picture) if passes and shows_enough(camera, picture) else None
+        return (
+            Follower(camera, paint, seen, station, picture)
+            if passes and is_mounted(camera) and shows_enough(camera, picture)
+            else None
+        )
 
     def refine(self, homography: np.ndarray, places: np.ndarray, picture: Picture) -> Follower | None:
         """The camera on the lines that agrees with a user's homography at these places, if there is one."""

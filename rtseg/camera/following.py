@@ -102,6 +102,11 @@ class Follower:
         to_ground, _ = cv2.findHomography(self._in_view[:, 1].copy(), self._in_view[:, 0].copy())
         return ideal if to_ground is None else facing_forward(np.linalg.inv(to_ground))
 
+    def departure_m(self, homography: np.ndarray) -> float:
+        """How far, on average, a homography puts the pitch in view from where this camera has it."""
+        places, seen = self._in_view[:, 0], self._in_view[:, 1]
+        return float(np.hypot(*(transform(np.linalg.inv(homography), seen) - places).T).mean())
+
     def update(self, picture: Picture, motion: np.ndarray, elapsed_s: float) -> None:
         """`motion` is (3, 3), and takes the last frame's lens coordinates to this one's."""
         places, before = self._in_view[:, 0], self._in_view[:, 1]

@@ -5,17 +5,23 @@ import numpy as np
 
 from rtseg.camera.pinhole import PIXEL
 from rtseg.core.homography import transform
+from rtseg.video.frame import resize
 
 STILL_TRAVEL = 0.15 * PIXEL  # a frame: less is noise, which would make a fixed camera wander
 # The error grows by this share of how far the view has moved from where it was last known.
 DRIFT_SHARE, WANDER_SHARE = 0.04, 0.004
-GLANCE_SIZE, SAME_VIEW_LIKENESS = (96, 54), 0.85
+SKETCH_SIZE, GLANCE_SIZE, SAME_VIEW_LIKENESS = (384, 216), (96, 54), 0.85
+STILL_SHIFT = 0.2  # in a sketch's pixels
 
 
-def _glance(luma: np.ndarray) -> np.ndarray:
+def _sketch(luma: np.ndarray) -> np.ndarray:
+    return resize(luma, SKETCH_SIZE).astype(np.float32)
+
+
+def _glance(sketch: np.ndarray) -> np.ndarray:
     """The picture's detail, without the broad shading that all views of a pitch share."""
-    small = cv2.resize(cv2.resize(luma, None, fx=0.25, fy=0.25), GLANCE_SIZE, interpolation=cv2.INTER_AREA)
-    detail = small.astype(np.float32) - cv2.blur(small, (7, 7))
+    small = cv2.resize(sketch, GLANCE_SIZE, interpolation=cv2.INTER_AREA)
+    detail = small - cv2.blur(small, (7, 7))
     return detail / (np.linalg.norm(detail) + 1e-6)
 
 
@@ -28,7 +34,7 @@ class MarkedCamera:
     """
 
     def __init__(self, homography: np.ndarray, places: np.ndarray, luma: np.ndarray) -> None:
-        self._marked, self._glance = homography, _glance(luma)
+        self._marked, self._sketch = homography, _sketch(luma)
         self._seen = transform(homography, places)  # points of the picture that show ground
         self.homography: np.ndarray | None = None
         self.hold(homography)
@@ -53,6 +59,14 @@ class MarkedCamera:
         self.error_m = float(np.nan_to_num(DRIFT_SHARE * away_m + WANDER_SHARE * self._way_m, nan=np.inf))
 
     def recognise(self, luma: np.ndarray) -> None:
-        """Take up the landmarks again if this is the view on which they were marked."""
-        if (self._glance * _glance(luma)).sum() > SAME_VIEW_LIKENESS:
-            self.hold(self._marked)
+        """Go back to the landmarks if this is the view on which they were marked, which also undoes any drift."""
+        sketch = _sketch(luma)
+        if (_glance(self._sketch) * _glance(sketch)).sum() < SAME_VIEW_LIKENESS:
+            return
+        shift = np.array(
+            cv2.phaseCorrelate(self._sketch.copy(), sketch, cv2.createHanningWindow(SKETCH_SIZE, cv2.CV_32F))[0]
+        )
+        moved = np.eye(3)
+        if np.abs(shift).max() > STILL_SHIFT:
+            moved[:2, 2] = shift / SKETCH_SIZE * luma.shape[::-1] * 2 / max(luma.shape)
+        self.hold(moved @ self._marked)

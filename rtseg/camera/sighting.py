@@ -87,9 +87,9 @@ class Sighting:
         near = fitting.deviations(camera, self.on_markings(camera)) < EXPLAINED_DEVIATIONS
         return 1 - (len(self.marked) - np.count_nonzero(near)) / max(len(self.marked), FEW_MARKED)
 
-    def without(self, marking: Marking) -> "Sighting":
-        unwanted = MARKING_POINTS["line"][MARKING_POINTS["marking"] == marking]
-        return replace(self, marked=self.marked[~np.isin(self.marked["line"], unwanted)])
+    def without_far_touchline(self) -> "Sighting":
+        is_far = (MARKING_POINTS["marking"] == Marking.TOUCHLINE) & (MARKING_POINTS["per_half_size"][:, 1] < 0)
+        return replace(self, marked=self.marked[self.marked["line"] != MARKING_POINTS["line"][is_far][0]])
 
     def rough_camera(self, prior: Belief) -> np.ndarray:
         start = pinhole.from_homography(self.homography, STANDARD_SIZE)

@@ -24,7 +24,7 @@ ROLL_DEVIATION, BEND_DEVIATION = 0.012, 0.01
 UNKNOWN_DEVIATION = 1e3
 HALF_SIZE_DEVIATIONS_M, GIVEN_SIZE_DEVIATION_M = (1.0, 0.5), 1e-3
 MAIN_OFFSET_DEVIATION_M = 3.0  # the main camera stands level with the halfway line
-MAX_MAIN_OFFSET_M, MIN_MAIN_HEIGHT_M = 15.0, 4.0
+MAX_MAIN_OFFSET_M, MIN_HEIGHT_M, MIN_HANGING_HEIGHT_M = 15.0, 4.0, 15.0
 # Frames that differ by less than this in pan, tilt and log focal length show the same lines, with the same errors.
 VIEW_STEPS = (0.07, 0.04, 0.25)
 VIEW_SHARE = 0.3  # of an independent measurement, as even different views share lines
@@ -32,7 +32,13 @@ NEWEST_SHARE = 0.1  # of what is remembered of a view
 
 
 def stands_like_main(camera: np.ndarray) -> bool:
-    return abs(camera[X]) < MAX_MAIN_OFFSET_M and camera[Y] > camera[HALF_WIDTH] and -camera[Z] > MIN_MAIN_HEIGHT_M
+    return abs(camera[X]) < MAX_MAIN_OFFSET_M and camera[Y] > camera[HALF_WIDTH] and -camera[Z] > MIN_HEIGHT_M
+
+
+def is_mounted(camera: np.ndarray) -> bool:
+    """Whether a camera can stand or hang there. A phone on a small pitch fits a full one from low over the grass."""
+    is_over_pitch = (np.abs(camera[X : Y + 1]) < camera[HALF_SIZE]).all()
+    return bool(-camera[Z] > (MIN_HANGING_HEIGHT_M if is_over_pitch else MIN_HEIGHT_M))
 
 
 def any_camera(size: PitchSize | None, likely_size: PitchSize = STANDARD_SIZE, is_main: bool = False) -> Belief:
