@@ -1,4 +1,6 @@
-"""Compares rtseg's people tracker with ByteTrack on the same detections. Needs the eval extra and `trackers`.
+"""Compares rtseg's people tracker with those of the `trackers` package, on the same detections.
+
+It needs that package and the eval extra.
 
 python benchmarks/compare_trackers.py MOT_SEQUENCE
 """
@@ -9,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import supervision
-from trackers import ByteTrackTracker
+from trackers import BoTSORTTracker, ByteTrackTracker, CBIoUTracker, OCSORTTracker
 
 from rtseg import Label
 from rtseg.backends.choice import open_engine
@@ -18,29 +20,32 @@ from rtseg.camera.motion import Camera
 from rtseg.detect.decoders import people_decoder
 from rtseg.detect.soccer import detect
 from rtseg.evaluation.labels import read_clips
+from rtseg.evaluation.metrics.people import tally_purity
 from rtseg.evaluation.metrics.reference import hota
 from rtseg.network.model import load_model
+from rtseg.track.daylight import Daylight
 from rtseg.track.people import PeopleTracker
+from rtseg.track.roles import Roles
 from rtseg.video.file import FileSource
 
 
 def ours(size):
-    tracker = PeopleTracker(size)
+    tracker, daylight, roles = PeopleTracker(size), Daylight(), Roles((None, None))
 
-    def update(people, motion):
-        tracker.update(people, motion)
+    def update(found, motion, _):
+        tracker.update(daylight.correct(found.people, motion.elapsed_s), motion)
+        tracker.split(roles.update(tracker.tracks, found.goal, motion.elapsed_s))
         tracks = tracker.tracks[tracker.reported()]
         return tracks["id"], tracks["box"]
 
     return update
 
 
-def byte_track(**settings):
-    tracker = ByteTrackTracker(**settings)
-
-    def update(people, _):
-        found = tracker.update(supervision.Detections(people["box"].copy(), confidence=people["score"].copy()))
-        return found.tracker_id[found.tracker_id >= 0], found.xyxy[found.tracker_id >= 0]
+def theirs(tracker):
+    def update(found, _, picture):
+        boxes = supervision.Detections(found.people["box"].copy(), confidence=found.people["score"].copy())
+        tracks = tracker.update(boxes, picture) if type(tracker) is BoTSORTTracker else tracker.update(boxes)
+        return tracks.tracker_id[tracks.tracker_id >= 0], tracks.xyxy[tracks.tracker_id >= 0]
 
     return update
 
@@ -52,23 +57,27 @@ def main(path):
     shapes = Shapes(size, frame_size=source.size, luma_shares=source.luma_shares)
     engine, camera = open_engine(model, shapes, "auto", "auto"), Camera(size)
     decoder = people_decoder(model)
-    frames = [(detect(engine.infer(frame), decoder).people, camera.update(frame)) for frame in source.frames()]
     truth = [(f.ids[f.labels != Label.BALL], f.boxes[f.labels != Label.BALL]) for f in clip.frames.values()]
     rate, scale = float(source.rate), np.tile(np.divide(source.size, size), 2)
-    trackers = {
-        "rtseg": ours(size),
-        "ByteTrack, defaults": byte_track(frame_rate=rate),
-        "ByteTrack, 3 s buffer, rtseg's threshold": byte_track(
-            frame_rate=rate, lost_track_buffer=90, high_conf_det_threshold=0.5
-        ),
-    }
-    print("| tracker | HOTA | DetA | AssA | IDF1 | ms a frame |\n|---|---|---|---|---|---|")
-    for name, update in trackers.items():
-        started = time.perf_counter()
-        found = [update(*frame) for frame in frames]
-        milliseconds = 1000 * (time.perf_counter() - started) / len(frames)
-        scores = hota(truth, [(ids, boxes * scale) for ids, boxes in found])
-        print(f"| {name} | {' | '.join(f'{value:.1f}' for value in scores.values())} | {milliseconds:.2f} |")
+    trackers = {"rtseg": ours(size)}
+    for kind in (BoTSORTTracker, CBIoUTracker, OCSORTTracker, ByteTrackTracker):
+        name = kind.__name__.removesuffix("Tracker")
+        trackers[name] = theirs(kind(frame_rate=rate))
+        trackers[f"{name}, 3 s buffer"] = theirs(kind(frame_rate=rate, lost_track_buffer=90))
+    found, spent_s = {name: [] for name in trackers}, dict.fromkeys(trackers, 0.0)
+    for frame in source.frames():
+        outputs = engine.infer(frame)
+        seen = detect(outputs, decoder), camera.update(frame), outputs["picture"][..., ::-1].copy()
+        for name, update in trackers.items():
+            started = time.thread_time()
+            ids, boxes = update(*seen)
+            spent_s[name] += time.thread_time() - started
+            found[name].append((ids, boxes * scale))
+    print("| tracker | HOTA | DetA | AssA | IDF1 | purity | CPU-ms a frame |\n|---|---|---|---|---|---|---|")
+    for name, frames in found.items():
+        scores = " | ".join(f"{value:.1f}" for value in hota(truth, frames).values())
+        purity = tally_purity(zip(truth, frames, strict=True)).f1
+        print(f"| {name} | {scores} | {purity:.3f} | {1000 * spent_s[name] / len(frames):.2f} |")
 
 
 if __name__ == "__main__":

@@ -105,3 +105,29 @@ def test_the_referee_s_kit_names_an_assistant_whom_the_network_doubts():
     assert officials.labels(outside, players()[:2], NO_GOAL, FRAME_S).tolist() == [Label.PERSON] * 2
     assert officials.labels(tracks((430, YELLOW, REFEREE)), players(), NO_GOAL, FRAME_S) == [Label.REFEREE]
     assert officials.labels(outside, players()[:2], NO_GOAL, FRAME_S).tolist() == [Label.REFEREE, Label.PERSON]
+
+
+def test_a_track_that_changes_team_is_given_up_as_somebody_else():
+    roles, people = Roles((None, None)), both_teams()
+    play(roles, people)
+    people["latest_kit"][3] = LIGHT
+    assert [row for _ in range(50) for row in roles.update(people, NO_GOAL, FRAME_S)] == [3]
+
+
+def test_a_keeper_stays_one_through_a_moment_of_looking_like_a_referee():
+    roles, people = Roles((None, None)), both_teams((80, PINK, UNSURE))
+    play(roles, people, frames=50, goal=LEFT_GOAL)
+    people["roles"][10] = REFEREE
+    assert play(roles, people)[10] == Label.GOALKEEPER_A
+
+
+def test_a_player_in_his_team_s_bib_and_other_shorts_is_no_referee():
+    bibs = [(250 + 40 * n, DARK if n < 5 else PINK, PLAYER) for n in range(10)]
+    people = tracks(*bibs, (430, np.r_[PINK[:3], 0.6 * PINK[3:]], REFEREE))
+    assert play(Roles((None, None)), people)[10] == Label.TEAM_B
+
+
+def test_somebody_well_off_the_pitch_has_no_role():
+    people = both_teams((430, YELLOW, REFEREE), (470, YELLOW, REFEREE), (500, DARK, PLAYER))
+    people["off_pitch_m"][10:, 0] = 1.5, 6, 6
+    assert play(Roles((None, None)), people)[10:] == [Label.REFEREE, Label.PERSON, Label.PERSON]

@@ -1,15 +1,20 @@
 import itertools
 import math
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from helpers import sample_pictures, write_video
+from helpers import motion, sample_pictures, write_video
 
 import rtseg
 from rtseg import Label, Team
+from rtseg.detect.boxes import PERSON
+from rtseg.detect.people import find_people
 from rtseg.outputs.palette import Palette
-from rtseg.track.people import TRACK
+from rtseg.track.daylight import Daylight
+from rtseg.track.people import TRACK, PeopleTracker
+from rtseg.track.roles import Roles
 from rtseg.track.team_kits import TeamKits
 
 CLASSES = {label: str(label) for label in Label}
@@ -24,18 +29,18 @@ def squad(rng, *kits):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_names_hold_through_a_long_spell_of_one_team_and_the_staff(seed):
-    rng, teams = np.random.default_rng(seed), TeamKits((None, None))
+    rng, learned = np.random.default_rng(seed), TeamKits((None, None))
     for kits, rounds in (([0] * 6 + [0.3] * 8 + [0.9], 120), ([0.3] * 5 + [-0.5] * 3, 200), ([0, 0.3] * 7, 5)):
         for _ in range(rounds):
-            teams.learn(squad(rng, *kits))
-            assert teams.kits.mean(1) == pytest.approx([0, 0.3], abs=0.04)
+            learned.learn(squad(rng, *kits))
+            assert learned.teams.dresses[:, :-1].mean(1) == pytest.approx([0, 0.3], abs=0.04)
 
 
 def test_one_kit_is_not_split_into_two_teams():
-    rng, teams = np.random.default_rng(0), TeamKits((None, None))
+    rng, learned = np.random.default_rng(0), TeamKits((None, None))
     for _ in range(10):
-        teams.learn(squad(rng, *[0.2] * 8))
-    assert teams.kits is None
+        learned.learn(squad(rng, *[0.2] * 8))
+    assert learned.teams is None
 
 
 def test_teams_keep_their_names_when_the_sun_goes_in():
@@ -60,3 +65,61 @@ def test_colours_recall_the_shirts_and_a_pin_is_exact():
     colours = Palette().colours((Team("A", (130, 45, 40)), Team("B", (1, 2, 3), is_pinned=True)), CLASSES)
     assert colours[Label.TEAM_A][0] > 4 * colours[Label.TEAM_A][1]
     assert colours[Label.TEAM_B] == (1, 2, 3)
+
+
+def watch(learned, *kits, rounds=60):
+    rng = np.random.default_rng(0)
+    for _ in range(rounds):
+        learned.learn(squad(rng, *kits * 6))
+    return learned.teams.dresses[:, 0]
+
+
+@pytest.mark.parametrize("rounds", [7, 250])
+def test_the_teams_are_learned_and_pins_hold_after_another_match(rounds):
+    learned = TeamKits(((255, 255, 255), (0, 0, 0)))
+    watch(learned, -0.6, -0.2, rounds=rounds)
+    assert watch(learned, -0.2, 0.6, rounds=10) == pytest.approx([0.6, -0.2], abs=0.05)
+
+
+def test_a_team_keeps_its_letter_through_half_time():
+    learned = TeamKits((None, None))
+    assert watch(learned, -0.3, 0.1) == pytest.approx([-0.3, 0.1], abs=0.05)
+    assert watch(learned, 0.1, 0.6) == pytest.approx([0.6, 0.1], abs=0.05)  # beside substitutes in lighter bibs
+    watch(learned, -0.7, 0.9)
+    assert watch(learned, -0.3, 0.1, rounds=6) == pytest.approx([-0.3, 0.1], abs=0.05)
+
+
+def painted(shirts, light=lambda picture: picture):
+    """The detections of upright blocks on grass, in these 24x16 shirts."""
+    picture, outline = np.full((120, 480, 3), (85, 120, 55), float), np.full((60, 240), -6, np.float32)
+    found, owners = np.zeros(len(shirts), PERSON), np.full(outline.shape, -1, np.int16)
+    for index, shirt in enumerate(shirts):
+        x = 14 + 40 * index
+        picture[30:70, x : x + 16], picture[30:54, x : x + 16] = 30, shirt
+        outline[15:35, x // 2 : x // 2 + 8], owners[15:35, x // 2 : x // 2 + 8] = 6, index
+        found[index] = (x, 30, x + 16, 70), 0.9, (0, 1, 0)
+    decoder = SimpleNamespace(find=lambda _: found, owners=lambda *_: owners)
+    outputs = {"picture": light(picture).astype(np.uint8), "people": outline}
+    return find_people(outputs, np.ones((30, 120), bool), decoder)
+
+
+def test_bluish_shade_changes_no_kit():
+    def half_shaded(picture):
+        picture[:, :240] *= 0.33, 0.38, 0.5
+        return picture
+
+    shirts = [(230, 230, 230), (200, 40, 40)] * 6
+    sunny, shaded = painted(shirts), painted(shirts, half_shaded)
+    assert np.abs(shaded["kit"] - sunny["kit"]).max() > 0.25
+    assert np.abs(Daylight().correct(shaded, 0.04)["kit"] - sunny["kit"]).max() < 0.08
+
+
+def test_stripes_and_hoops_of_the_same_colours_are_two_teams():
+    bands = np.array([(200, 30, 30), (240, 240, 240)])
+    stripes, hoops = bands[np.arange(16) // 2 % 2][None], bands[np.arange(24) // 2 % 2][:, None]
+    tracker, roles, people = PeopleTracker((480, 120)), Roles((None, None)), painted([stripes, hoops] * 6)
+    for step in range(10):
+        tracker.update(people, motion(is_cut=step == 0))
+        roles.update(tracker.tracks, np.empty((0, 2)), 0.04)
+    labels = tracker.tracks["label"].tolist()
+    assert labels in ([Label.TEAM_A, Label.TEAM_B] * 6, [Label.TEAM_B, Label.TEAM_A] * 6)

@@ -1,4 +1,6 @@
-"""Describes what each person wears, from the pixels inside their own mask."""
+"""Describes what each person wears and looks like, from the pixels inside their own mask."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -6,33 +8,49 @@ from rtseg.core.geometry import X0, X1, Y0, Y1
 from rtseg.core.jit import kernel
 from rtseg.network.heads import FINE_STRIDE, STRIDE
 
-# Shirt, shorts and socks: where each begins and ends in a box from top to bottom, and how much it counts.
-_TOPS, _BOTTOMS, _IMPORTANCES = (0.17, 0.50, 0.74), (0.46, 0.66, 0.92), (1.0, 0.7, 0.4)
-# A kit is each garment's lightness, redness and yellowness, with the shirt's first.
-SHIRT_SIZE, SHIRT_LIGHTNESS = 3, 0
-KIT_SIZE = SHIRT_SIZE * len(_TOPS)
+# Shirt, shorts and socks, which team-mates share; then hair, face, knees and boots, which they do not.
+# Where each begins and ends in a box from top to bottom, and how much it counts.
+_TOPS = (0.17, 0.50, 0.74, 0.00, 0.08, 0.63, 0.92)
+_BOTTOMS = (0.46, 0.66, 0.92, 0.08, 0.16, 0.73, 1.00)
+_IMPORTANCES = (1.0, 0.7, 0.4, 1.0, 1.0, 1.0, 1.0)
+_GARMENTS = 3
+# Each part is its lightness, redness and yellowness. A kit is the garments', and `traits` are the other parts'.
+SHIRT_SIZE, SHIRT_LIGHTNESS, SHIRT_HUE = 3, 0, slice(1, 3)
+KIT_SIZE, TRAITS_SIZE = SHIRT_SIZE * _GARMENTS, SHIRT_SIZE * (len(_TOPS) - _GARMENTS)
 _BLACK_LEVEL = 24.0  # added to each channel, so that the noise in dark cloth has no hue
 _REDNESS_GAIN, _YELLOWNESS_GAIN = 3.0, 1.7  # against lightness, in the distance between kits
-_GARMENT_ROWS = 80  # a taller box is sampled at wider steps
+_SAMPLED_ROWS = 80  # a taller box is sampled at wider steps
 
 # The grass beside a person is sampled on a grid of this many steps to their height, from this far down
 # their box, and this far to each side. Their feet reach this far above and below its bottom. All are in heights.
 _GRASS_STEPS, _GRASS_TOP, _GRASS_SIDES, _FEET = 10, 0.4, 0.2, 0.12
 # What is assumed where no grass is seen, and the number of samples that it is worth.
 _USUAL_GRASS, _PRIOR_SAMPLES = np.array([85.0, 120.0, 55.0]), 0.5
+_USUAL_TOTAL = float(_USUAL_GRASS.sum() + 3 * _BLACK_LEVEL)
 _CLEAR_OF_PEOPLE = -1  # a person logit
+
+_GRASS_FLOOR = 4.0  # levels added to each channel, so that black ground is no light of strength 0
+# Daylight varies from the sun's yellow to the sky's blue along this unit vector, in the logarithms of the channels.
+_SKYLIGHT = np.array([-0.62, -0.15, 0.77])
 
 # A pixel counts by its person logit: this much at 0, and this much more for each unit, up to 1.
 _EDGE_WEIGHT, _WEIGHT_PER_LOGIT = 0.3, 0.25
 # Grass bleeds into a small outline, so its colour counts this little. One this many levels away counts fully.
 _GRASS_WEIGHT, _UNLIKE_GRASS = 0.05, 90
 
+_PATTERN_STEPS = 40  # to a person's height: about a stripe's width
+_PATTERN_PRIOR = 6  # samples of plain cloth, so that a scrap of shirt has no pattern
 
-@kernel
-def _hue(red: float, green: float, blue: float) -> tuple[float, float]:
-    """Two opponent colours that do not change with the light's strength."""
-    total = red + green + blue + 3 * _BLACK_LEVEL
-    return _REDNESS_GAIN * (red - green) / total, _YELLOWNESS_GAIN * (red + green - 2 * blue) / total
+
+class Appearances(NamedTuple):
+    """A row for each box."""
+
+    kits: np.ndarray  # (n, KIT_SIZE)
+    traits: np.ndarray  # (n, TRAITS_SIZE)
+    patterns: np.ndarray  # (n,): above 0 for stripes, and below it for hoops
+    shirts: np.ndarray  # (n, 3): RGB, as seen
+    lights: np.ndarray  # (n, 2): the logarithms of how dark, and how blue, the grass is against the usual
+    on_ground: np.ndarray  # (n,): the share of ground at the feet
 
 
 @kernel
@@ -62,39 +80,115 @@ def _grass_beside(
 
 
 @kernel
-def describe_kits(
-    picture: np.ndarray, person: np.ndarray, ground: np.ndarray, owners: np.ndarray, boxes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each box: the kit (KIT_SIZE), the shirt's RGB, and the share of ground at the feet.
+def _part_colour(
+    picture: np.ndarray,
+    person: np.ndarray,
+    owners: np.ndarray,
+    index: int,
+    box: np.ndarray,
+    part: int,
+    grass: np.ndarray,
+    gain: float,
+) -> tuple[float, float, float]:
+    """The mean red, green and blue, as seen."""
+    height = box[Y1] - box[Y0]
+    step = 1 + int(height / _SAMPLED_ROWS)
+    top, bottom = int(box[Y0] + _TOPS[part] * height), int(box[Y0] + _BOTTOMS[part] * height) + 1
+    red = green = blue = total = 0.0
+    for y in range(top, min(len(picture), bottom), step):
+        for x in range(int(box[X0]), min(picture.shape[1], int(box[X1]) + 1), step):
+            r, g, b = float(picture[y, x, 0]), float(picture[y, x, 1]), float(picture[y, x, 2])
+            fine_y, fine_x = y // FINE_STRIDE, x // FINE_STRIDE
+            weight = 1e-5  # so that a part with no pixel of its own takes the colour of its place
+            if owners[fine_y, fine_x] == index:
+                inside = min(max(_EDGE_WEIGHT + _WEIGHT_PER_LOGIT * person[fine_y, fine_x], 0.0), 1.0)
+                from_grass = gain * (abs(r - grass[0]) + abs(g - grass[1]) + abs(b - grass[2]))
+                weight += inside * (_GRASS_WEIGHT + min(from_grass / _UNLIKE_GRASS, 1.0) ** 2)
+            red, green, blue, total = red + weight * r, green + weight * g, blue + weight * b, total + weight
+    return red / (total + 1e-9), green / (total + 1e-9), blue / (total + 1e-9)
 
-    A garment is its lightness against the grass beside it, and its hue. Sun and shade change neither.
+
+@kernel
+def _pattern(picture: np.ndarray, person: np.ndarray, owners: np.ndarray, index: int, box: np.ndarray) -> float:
+    """How much more the shirt's colour changes across it than down it, against its brightness.
+
+    Only squares of pixels well inside the mask count, or the body's own outline would be a stripe.
     """
-    kits = np.zeros((len(boxes), KIT_SIZE), np.float32)
-    shirts = np.zeros((len(boxes), 3), np.float32)
-    on_ground = np.zeros(len(boxes), np.float32)
+    height = box[Y1] - box[Y0]
+    step = max(1, round(height / _PATTERN_STEPS))
+    top, bottom = int(box[Y0] + _TOPS[0] * height), int(box[Y0] + _BOTTOMS[0] * height)
+    total, count = 0.0, _PATTERN_PRIOR
+    for y in range(top + step, min(len(picture), bottom) - step, step):
+        for x in range(int(box[X0]) + 2 * step, min(picture.shape[1], int(box[X1]) + 1) - 3 * step, step):
+            row, left, right = y // FINE_STRIDE, (x - 2 * step) // FINE_STRIDE, (x + 3 * step) // FINE_STRIDE
+            is_own = owners[row, left] == index and owners[row, right] == index
+            if not is_own or min(person[row, left], person[row, right]) < 0:
+                continue
+            contrast, level = 0.0, 12 * _BLACK_LEVEL
+            for channel in range(3):
+                here, beside = float(picture[y, x, channel]), float(picture[y, x + step, channel])
+                below, beyond = float(picture[y + step, x, channel]), float(picture[y + step, x + step, channel])
+                contrast += abs(here + below - beside - beyond) - abs(here + beside - below - beyond)
+                level += here + beside + below + beyond
+            total, count = total + 2 * contrast / level, count + 1
+    return total / count
+
+
+@kernel
+def _set_part(parts: np.ndarray, part: int, red: float, green: float, blue: float) -> None:
+    """Lightness, and two opponent colours that do not change with it."""
+    total, first, importance = red + green + blue + 3 * _BLACK_LEVEL, SHIRT_SIZE * part, _IMPORTANCES[part]
+    parts[first] = importance * np.log(total / _USUAL_TOTAL)
+    parts[first + 1] = importance * _REDNESS_GAIN * (red - green) / total
+    parts[first + 2] = importance * _YELLOWNESS_GAIN * (red + green - 2 * blue) / total
+
+
+@kernel
+def _get_part(parts: np.ndarray, part: int) -> tuple[float, float, float]:
+    """The inverse of `_set_part`."""
+    first, importance = SHIRT_SIZE * part, _IMPORTANCES[part]
+    total = _USUAL_TOTAL * np.exp(parts[first] / importance)
+    red_less_green = total * parts[first + 1] / importance / _REDNESS_GAIN
+    yellow_less_blue = total * parts[first + 2] / importance / _YELLOWNESS_GAIN
+    blue = (total - 3 * _BLACK_LEVEL - yellow_less_blue) / 3
+    return blue + (yellow_less_blue + red_less_green) / 2, blue + (yellow_less_blue - red_less_green) / 2, blue
+
+
+@kernel
+def _describe(
+    picture: np.ndarray, person: np.ndarray, ground: np.ndarray, owners: np.ndarray, boxes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    parts = np.zeros((len(boxes), KIT_SIZE + TRAITS_SIZE), np.float32)
+    shirts, lights = np.zeros((len(boxes), 3), np.float32), np.zeros((len(boxes), 2), np.float32)
+    patterns, on_ground = np.zeros(len(boxes), np.float32), np.zeros(len(boxes), np.float32)
     for index in range(len(boxes)):
         box = boxes[index]
         grass, on_ground[index] = _grass_beside(picture, person, ground, box)
-        height = box[Y1] - box[Y0]
-        step = 1 + int(height / _GARMENT_ROWS)
-        for garment in range(len(_TOPS)):
-            top, bottom = int(box[Y0] + _TOPS[garment] * height), int(box[Y0] + _BOTTOMS[garment] * height) + 1
-            red = green = blue = total = 0.0
-            for y in range(top, min(len(picture), bottom), step):
-                for x in range(int(box[X0]), min(picture.shape[1], int(box[X1]) + 1), step):
-                    r, g, b = float(picture[y, x, 0]), float(picture[y, x, 1]), float(picture[y, x, 2])
-                    fine_y, fine_x = y // FINE_STRIDE, x // FINE_STRIDE
-                    weight = 1e-5  # so that a garment with no pixel of its own takes the colour of its place
-                    if owners[fine_y, fine_x] == index:
-                        inside = min(max(_EDGE_WEIGHT + _WEIGHT_PER_LOGIT * person[fine_y, fine_x], 0.0), 1.0)
-                        from_grass = abs(r - grass[0]) + abs(g - grass[1]) + abs(b - grass[2])
-                        weight += inside * (_GRASS_WEIGHT + min(from_grass / _UNLIKE_GRASS, 1.0) ** 2)
-                    red, green, blue, total = red + weight * r, green + weight * g, blue + weight * b, total + weight
-            red, green, blue = red / (total + 1e-9), green / (total + 1e-9), blue / (total + 1e-9)
-            lightness = np.log((red + green + blue + 3 * _BLACK_LEVEL) / (grass.sum() + 3 * _BLACK_LEVEL))
-            redness, yellowness = _hue(red, green, blue)
-            for offset, value in enumerate((lightness, redness, yellowness)):
-                kits[index, SHIRT_SIZE * garment + offset] = _IMPORTANCES[garment] * value
-            if garment == 0:
+        lit, usual = grass + _GRASS_FLOOR, _USUAL_GRASS + _GRASS_FLOOR
+        gain = usual.sum() / lit.sum()
+        lights[index] = np.log(gain), (np.log(lit / usual) * _SKYLIGHT).sum()
+        patterns[index] = _pattern(picture, person, owners, index, box)
+        for part in range(len(_TOPS)):
+            red, green, blue = _part_colour(picture, person, owners, index, box, part, grass, gain)
+            _set_part(parts[index], part, gain * red, gain * green, gain * blue)
+            if part == 0:
                 shirts[index] = red, green, blue
-    return kits, shirts, on_ground
+    return parts, patterns, shirts, lights, on_ground
+
+
+def describe_people(
+    picture: np.ndarray, person: np.ndarray, ground: np.ndarray, owners: np.ndarray, boxes: np.ndarray
+) -> Appearances:
+    """Colours are as in light of the usual strength. The grass beside each person shows what light they are in."""
+    parts, *others = _describe(picture, person, ground, owners, boxes)
+    return Appearances(parts[:, :KIT_SIZE], parts[:, KIT_SIZE:], *others)
+
+
+@kernel
+def remove_skylight(parts: np.ndarray, bluenesses: np.ndarray) -> None:
+    """From each row of `parts`, which is a kit and then traits, take so much of the sky's blue."""
+    for index in range(len(parts)):
+        gains = np.exp(-bluenesses[index] * _SKYLIGHT)
+        for part in range(len(_TOPS)):
+            red, green, blue = _get_part(parts[index], part)
+            _set_part(parts[index], part, red * gains[0], green * gains[1], blue * gains[2])

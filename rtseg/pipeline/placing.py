@@ -30,6 +30,7 @@ from rtseg.video.frame import Frame
 EDGE_SHARE = 0.003  # of the picture's height: a box that ends this near its edge is cut off there
 MAX_BEYOND_LINES_M = 15.0  # further out lie the stands, which are not level with the pitch
 MIN_GROUND_SHARE = 0.05
+MIN_ON_PITCH_SHARE = 0.3  # of the people
 MAX_SPREAD_M = 2.5  # so near the horizon, a pixel says nothing of the distance
 
 
@@ -45,6 +46,17 @@ def whole_people(objects: list[TrackedObject], picture: Space) -> list[TrackedOb
 
 def boxes_of(objects: list[TrackedObject]) -> np.ndarray:
     return np.array([found.box for found in objects]).reshape(-1, 4)
+
+
+def metres_off_pitch(boxes: np.ndarray, seen: Observation) -> np.ndarray:
+    """How far beyond the lines each person stands, for boxes in input pixels. It is 0 where that is not known."""
+    homography, size = seen.calibration.homography, seen.calibration.pitch_size
+    if homography is None or size is None or not len(boxes):
+        return np.zeros(len(boxes))
+    places = transform(np.linalg.inv(homography), feet_of(seen.spaces.input_to_displayed.boxes(boxes)))
+    beyond = np.clip(np.nan_to_num((np.abs(places) - np.divide(size, 2)).max(1)), 0, MAX_BEYOND_LINES_M)
+    # A camera that puts nearly everybody off the pitch is the likelier thing to be wrong.
+    return np.asarray(beyond * ((beyond == 0).mean() >= MIN_ON_PITCH_SHARE))
 
 
 def _shows_play(scene: Scene, seen: Observation) -> bool:

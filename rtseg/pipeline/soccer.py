@@ -16,6 +16,7 @@ from rtseg.masks.instances import instance_values
 from rtseg.masks.matte import class_matte, lay_ball, lay_people
 from rtseg.masks.outlines import OutlineSmoother
 from rtseg.network.model import Model
+from rtseg.pipeline.placing import metres_off_pitch
 from rtseg.pipeline.ruling_out import rule_out_balls, rule_out_goals
 from rtseg.pipeline.scene import Composing, Observation, Scene, to_objects
 from rtseg.pipeline.second_look import SecondLook
@@ -44,6 +45,7 @@ class SoccerAnalyser:
         with self._stopwatch("second_look"):
             found = rule_out_balls(self._look_again(found, seen), seen.calibration, seen.spaces)
         with self._stopwatch("tracking"):
+            found.people["off_pitch_m"] = metres_off_pitch(found.people["box"], seen)[:, None]
             tracked = self._tracker.update(found, seen.motion)
             objects = to_objects(tracked.estimates, seen.spaces, self._classes)
         scene = Scene(objects, tracked.teams)

@@ -1,6 +1,4 @@
-"""Follows people from frame to frame, by their motion with the camera's removed, size and kit."""
-
-import itertools
+"""Follows people from frame to frame, by their motion with the camera's removed, size and look."""
 
 import numpy as np
 
@@ -10,31 +8,29 @@ from rtseg.core.geometry import box_iou, centres, match, sides
 from rtseg.detect.boxes import SURE_SCORE
 from rtseg.detect.people import DETECTION
 from rtseg.detect.searched import EVERYWHERE, Searched
-from rtseg.track.association import CENTRE_NOISE, noise_factors, return_costs, step_costs
+from rtseg.track.association import CENTRE_NOISE, noise_factors, step_costs
+from rtseg.track.identities import IDENTITY, Identities
+from rtseg.track.looks import looks_of
 
 # `box`, `score` and `visibility` are the latest; the other fields of a detection are averages over the track.
 TRACK = np.dtype(
     [
         *DETECTION.descr,
-        ("id", np.int64),  # 0 until the track is confirmed
+        *IDENTITY.descr,
         ("velocity", np.float32, 2),  # input pixels a second, over the pitch
         # The Kalman filter's, for the centre, in body heights and seconds. Both axes share them.
         ("position_variance", np.float32),
         ("covariance", np.float32),
         ("velocity_variance", np.float32),
-        ("seen_s", np.float32),
         ("unseen_s", np.float32),  # since its last sighting
         ("missed_s", np.float32),  # the part of that in which it was looked for
         ("evidence", np.float32),  # its scores, summed over time
         ("kit_weight", np.float32),  # the visibility summed in its averages
         ("latest_kit", DETECTION["kit"]),
-        ("votes", np.float32, 3),  # for team A, team B and neither
         ("mean_score", np.float32),
-        ("label", np.int8),
     ]
 )
-_AVERAGED = ("kit", "shirt", "roles", "shows_legs")
-_INHERITED = ("id", "kit", "kit_weight", "roles", "votes", "label", "seen_s")  # by somebody who is known again
+_AVERAGED = ("kit", "shirt", "pattern", "roles", "shows_legs", "off_pitch_m")
 
 POSITION_DRIFT, ACCELERATION = 0.01, 1.2  # the variance that the position and the velocity gain each second
 FIRST_VELOCITY_VARIANCE = 2.0
@@ -43,7 +39,7 @@ MIN_BOX_GAIN = 0.55  # a box follows its detection at least this closely, or it 
 KIT_MEMORY_S = 1.5
 AVERAGING_RATE = 3  # a second, for `mean_score` and `on_ground`
 
-MATCH_LIMIT, WEAK_MATCH_LIMIT, RETURN_LIMIT = 11.0, 4.0, 6.5  # the highest costs that make a pair
+MATCH_LIMIT, WEAK_MATCH_LIMIT = 9.0, 4.0  # the highest costs that make a pair
 SAME_PERSON_IOU = 0.5  # no track starts on top of one just seen
 # A track is confirmed by its evidence, or at once by a plain sighting.
 CONFIRMING_EVIDENCE, AT_ONCE_SCORE, AT_ONCE_VISIBILITY = 1.5, 0.7, 0.8
@@ -66,10 +62,15 @@ class PeopleTracker:
     def __init__(self, size: tuple[int, int]) -> None:
         self.tracks = np.zeros(0, TRACK)
         self._size = np.array(size)
-        self._ids = itertools.count(1)
+        self._identities = Identities()
 
     def new_id(self) -> int:
-        return next(self._ids)
+        return self._identities.new_id()
+
+    def split(self, rows: np.ndarray) -> None:
+        """These tracks have passed to somebody else."""
+        if len(rows):
+            self.tracks = self._identities.split(self.tracks, rows)
 
     def update(self, people: np.ndarray, motion: Motion, searched: Searched = EVERYWHERE) -> None:
         """`people` is the frame's array of `DETECTION`."""
@@ -79,15 +80,16 @@ class PeopleTracker:
         unmatched = np.ones(len(people), bool)
         is_sure = people["score"] > SURE_SCORE
         for candidates, within_s, limit in ((is_sure, FOLLOW_S, MATCH_LIMIT), (~is_sure, COAST_S, WEAK_MATCH_LIMIT)):
-            is_followed = (self.tracks["unseen_s"] > 0) & (self.tracks["unseen_s"] < FOLLOW_S)
+            is_followed = (
+                (self.tracks["unseen_s"] > 0) & (self.tracks["unseen_s"] < FOLLOW_S) & ~self.tracks["is_ended"]
+            )
             waiting = np.flatnonzero(is_followed & (self.tracks["missed_s"] < within_s))
             offered = np.flatnonzero(candidates)
-            rows, columns = match(step_costs(self.tracks[waiting], people[offered]), limit)
+            rows, columns = match(step_costs(self.tracks[waiting], people[offered], self._identities.metric), limit)
             self._correct(waiting[rows], people[offered[columns]], motion.elapsed_s)
             unmatched[offered[columns]] = False
         self._start(people[unmatched & is_sure & (people["on_ground"] > MIN_ON_GROUND)])
-        self._confirm(motion.is_cut)
-        tracks = self.tracks
+        tracks = self._identities.update(self.tracks, self._proved(motion.is_cut), motion.elapsed_s, motion.is_cut)
         self.tracks = tracks[tracks["missed_s"] < np.where(tracks["id"] > 0, REMEMBER_S, UNCONFIRMED_S)]
 
     def reported(self) -> np.ndarray:
@@ -97,7 +99,7 @@ class PeopleTracker:
         is_inside = ((centre > margin) & (centre < self._size - margin)).all(1)
         is_coasting = is_inside & (tracks["missed_s"] < np.minimum(COAST_S, tracks["seen_s"] / 2))
         is_credible = (tracks["on_ground"] > MIN_ON_GROUND) & (tracks["mean_score"] > MIN_MEAN_SCORE)
-        return (tracks["id"] > 0) & is_credible & ((tracks["missed_s"] == 0) | is_coasting)
+        return (tracks["id"] > 0) & ~tracks["is_ended"] & is_credible & ((tracks["missed_s"] == 0) | is_coasting)
 
     def _predict(self, motion: Motion, searched: Searched) -> None:
         tracks, elapsed = self.tracks, motion.elapsed_s
@@ -130,13 +132,15 @@ class PeopleTracker:
         tracks["on_ground"] += rate * (people["on_ground"] - tracks["on_ground"])
         tracks["mean_score"] += rate * (people["score"] - tracks["mean_score"])
         tracks["score"], tracks["visibility"] = people["score"], people["visibility"]
-        tracks["latest_kit"] = people["kit"]
+        tracks["latest_kit"], tracks["latest_look"] = people["kit"], looks_of(people)
         tracks["evidence"] += people["score"] * min(elapsed_s / EVIDENCE_S, MAX_EVIDENCE)
         tracks["seen_s"] += elapsed_s
         tracks["unseen_s"] = tracks["missed_s"] = 0
         self.tracks[rows] = tracks
 
     def _start(self, people: np.ndarray) -> None:
+        if not len(people):
+            return
         seen = self.tracks[self.tracks["unseen_s"] == 0]
         people = people[box_iou(people["box"], seen["box"]).max(1, initial=0) < SAME_PERSON_IOU]
         tracks = np.zeros(len(people), TRACK)
@@ -144,20 +148,12 @@ class PeopleTracker:
         tracks["position_variance"], tracks["velocity_variance"] = CENTRE_NOISE**2, FIRST_VELOCITY_VARIANCE
         tracks["evidence"], tracks["kit_weight"] = people["score"], people["visibility"]
         tracks["latest_kit"], tracks["mean_score"], tracks["label"] = people["kit"], people["score"], Label.PERSON
+        tracks["latest_look"] = looks_of(people)
         self.tracks = np.concatenate([self.tracks, tracks])
 
-    def _confirm(self, is_cut: bool) -> None:
-        """Name the new tracks that have proved themselves, as somebody lost where that is likely."""
+    def _proved(self, is_cut: bool) -> np.ndarray:
+        """Which of the new tracks are to be given an id."""
         tracks = self.tracks
         is_plain = (tracks["score"] > AT_ONCE_SCORE) & (tracks["visibility"] > AT_ONCE_VISIBILITY)
         is_proved = (tracks["evidence"] > CONFIRMING_EVIDENCE) | is_plain | is_cut
-        fresh = np.flatnonzero((tracks["id"] == 0) & (tracks["unseen_s"] == 0) & is_proved)
-        if not len(fresh):
-            return
-        lost = np.flatnonzero((tracks["id"] > 0) & (tracks["missed_s"] > 0))
-        rows, columns = match(return_costs(tracks[lost], tracks[fresh]), RETURN_LIMIT)
-        for field in _INHERITED:
-            tracks[field][fresh[columns]] = tracks[field][lost[rows]]
-        for index in np.delete(fresh, columns):
-            tracks["id"][index] = self.new_id()
-        self.tracks = np.delete(tracks, lost[rows])
+        return (tracks["id"] == 0) & (tracks["unseen_s"] == 0) & is_proved

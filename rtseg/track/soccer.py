@@ -9,6 +9,7 @@ from rtseg.core.classes import Label
 from rtseg.core.results import Team
 from rtseg.detect.soccer import Detections
 from rtseg.track.ball import BallTracker
+from rtseg.track.daylight import Daylight
 from rtseg.track.estimates import Estimate
 from rtseg.track.people import PeopleTracker
 from rtseg.track.roles import Roles
@@ -36,6 +37,7 @@ class SoccerTracker:
     def __init__(self, size: tuple[int, int], pins: tuple[Team, Team]) -> None:
         self._pins = pins
         self._people, self._roles = PeopleTracker(size), Roles((pins[0].colour, pins[1].colour))
+        self._daylight = Daylight()
         self._ball = BallTracker(size)
         self._ball_id: int | None = None
 
@@ -43,8 +45,8 @@ class SoccerTracker:
         return self._ball.predict(motion)
 
     def update(self, found: Detections, motion: Motion) -> Tracked:
-        self._people.update(found.people, motion, found.searched)
-        self._roles.update(self._people.tracks, found.goal, motion.elapsed_s)
+        self._people.update(self._daylight.correct(found.people, motion.elapsed_s), motion, found.searched)
+        self._people.split(self._roles.update(self._people.tracks, found.goal, motion.elapsed_s))
         people = self._people.tracks[self._people.reported()]
         return Tracked(people, self._follow_ball(found, people["box"], motion), self._teams())
 
@@ -59,10 +61,10 @@ class SoccerTracker:
         return Estimate(self._ball_id, Label.BALL, path.box, path.probability, path.unseen_s)
 
     def _teams(self) -> tuple[Team, Team]:
-        if self._roles.teams.kits is None:
+        if (teams := self._roles.kits.teams) is None:
             return self._pins
         first, second = (
             replace(pin, colour=pin.colour or (red, green, blue))
-            for pin, (red, green, blue) in zip(self._pins, self._roles.teams.shirts.astype(int).tolist(), strict=True)
+            for pin, (red, green, blue) in zip(self._pins, teams.shirts.astype(int).tolist(), strict=True)
         )
         return first, second

@@ -1,108 +1,147 @@
-"""Learns the two teams' kits while the video plays, and keeps their names from swapping."""
+"""Learns the two teams' kits while the video plays, and keeps their names from swapping.
 
-from typing import NamedTuple
+A broadcast shows other matches too, before its own and at half-time. Each pair of teams is remembered as a fixture,
+so that none is learned over another.
+"""
+
+from collections import deque
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 
 from rtseg.core.results import Colour
-from rtseg.detect.kits import KIT_SIZE, SHIRT_LIGHTNESS
+from rtseg.detect.kits import SHIRT_LIGHTNESS
+from rtseg.track.kit_clusters import SAMPLE_SIZE, Opponents, distances, find_opponents, samples_of
+from rtseg.track.officials import Officials
 
 RECENT_SAMPLES, LASTING_SAMPLES = 160, 160
-_KIT, _SHIRT = slice(KIT_SIZE), slice(KIT_SIZE, None)  # a sample is a kit, then its shirt's RGB
-TRIED_CENTRES, K_MEANS_ROUNDS = 32, 3
-TEAM_RADIUS = 0.4  # a kit further than this from both teams does not pull at either
-MIN_TEAM_SHARE = 0.12  # of the samples. Officials and keepers are fewer.
-MIN_SEPARATION, MIN_SEPARATION_RADII = 0.22, 2.2  # between the teams' kits
-MIN_SHIRT_DIFFERENCE, FEW_PLAYERS_SHIRT_DIFFERENCE = 20, 70  # RGB distance
 WIDE_VIEW_PLAYERS = 5
-# Once the kits have been learned from this many samples, they are adjusted but never replaced.
-SETTLED_SAMPLES = 1500
+# Once a fixture has been learned from this many samples, its kits are adjusted but never replaced.
+SETTLED_SAMPLES = 300
+
+# Another match is told by this many wide views in a row, with so many players of each team in a view.
+# Staff and substitutes beside one team are fewer, or the other team is still there.
+JUDGED_VIEWS, MIN_TEAM_PLAYERS = 5, 3.2
+# The furthest that a team's kit strays: this distance, or this share of the way to its opponents' if that is more.
+SAME_TEAM, SAME_TEAM_GAPS = 0.3, 0.4
+REMEMBERED_FIXTURES = 8
+SAME_AXIS = 0.7  # a cosine. Another light or camera moves both kits, but not the way from one to the other.
+CLEAR_PIN = 20  # the Lab distance by which pins must fit better the other way round, to rename teams
 
 
-class _Clusters(NamedTuple):
-    kits: np.ndarray  # (2, KIT_SIZE)
-    shirts: np.ndarray  # (2, 3)
-    radius: float
+def _no_samples() -> np.ndarray:
+    return np.empty((0, SAMPLE_SIZE), np.float32)
 
 
-def _distances(kits: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    return np.linalg.norm(kits[:, None] - centres, axis=2)
+@dataclass(eq=False)
+class Fixture:
+    """What has been learned of one match."""
 
+    teams: Opponents | None = None  # A and then B
+    officials: Officials = field(default_factory=Officials)
+    recent: np.ndarray = field(default_factory=_no_samples)
+    lasting: np.ndarray = field(default_factory=_no_samples)  # an even draw, which a long close-up cannot flush
+    count: int = 0
 
-def _best_pair(kits: np.ndarray) -> np.ndarray:
-    """The two kits that most others are close to. Officials and keepers are too few to be either."""
-    options = kits[:: 1 + len(kits) // TRIED_CENTRES]
-    losses = np.minimum(_distances(options, kits), TEAM_RADIUS) ** 2
-    totals = np.minimum(losses[:, None], losses).sum(2)
-    return options[list(np.unravel_index(totals.argmin(), totals.shape))]
+    def remember(self, samples: np.ndarray, rng: np.random.Generator) -> None:
+        self.recent = np.vstack([self.recent, samples])[-RECENT_SAMPLES:]
+        for sample in samples:
+            self.count += 1
+            if len(self.lasting) < LASTING_SAMPLES:
+                self.lasting = np.vstack([self.lasting, sample])
+            elif (slot := rng.integers(self.count)) < LASTING_SAMPLES:
+                self.lasting[slot] = sample
 
+    def recognises(self, found: Opponents) -> np.ndarray:
+        """(2, 2): whether each of the found teams is each of this fixture's."""
+        if self.teams is None:
+            return np.zeros((2, 2), bool)
+        return max(SAME_TEAM, SAME_TEAM_GAPS * float(np.linalg.norm(self.teams.axis))) > self.teams.gaps(found).T
 
-def _cluster(samples: np.ndarray, centres: np.ndarray) -> _Clusters | None:
-    """Two-means from these centres, leaving outliers out. None if either cluster is too small to be a team."""
-    for _ in range(K_MEANS_ROUNDS):
-        distances = _distances(samples[:, _KIT], centres)
-        members = (distances.argmin(1)[:, None] == (0, 1)) & (distances < TEAM_RADIUS)
-        if members.sum(0).min() < MIN_TEAM_SHARE * len(samples):
-            return None
-        means = members.T @ samples / members.sum(0)[:, None]
-        centres = means[:, _KIT]
-    return _Clusters(centres, means[:, _SHIRT], float(np.median(distances.min(1))))
-
-
-def _are_opponents(found: _Clusters, players: int) -> bool:
-    """Opponents never wear the same shirt, though two team-mates in different light can look far apart."""
-    kit_gap, shirt_gap = (np.linalg.norm(first - second) for first, second in (found.kits, found.shirts))
-    least = MIN_SHIRT_DIFFERENCE if players >= WIDE_VIEW_PLAYERS else FEW_PLAYERS_SHIRT_DIFFERENCE
-    return bool(kit_gap >= max(MIN_SEPARATION, MIN_SEPARATION_RADII * found.radius) and shirt_gap >= least)
+    def is_between(self, found: Opponents) -> bool:
+        same = self.recognises(found)
+        return bool(same[0, 0] & same[1, 1] | same[0, 1] & same[1, 0])
 
 
 def _lab(colours: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(colours.astype(np.float32)[None] / 255, cv2.COLOR_RGB2Lab)[0]
 
 
+def _lead_of_swap(gaps: np.ndarray) -> float:
+    return float(gaps[0, 0] + gaps[1, 1] - gaps[0, 1] - gaps[1, 0])
+
+
 class TeamKits:
-    """Each array has a row for team A and one for team B."""
+    """`fixture` is the match on show. `namings` goes up whenever A and B come to mean other kits."""
 
     def __init__(self, pinned: tuple[Colour | None, Colour | None]) -> None:
-        self.kits: np.ndarray | None = None  # (2, KIT_SIZE), once they are known
-        self.shirts = np.zeros((2, 3))  # RGB
-        self.radius = TEAM_RADIUS  # the usual distance of a player's kit from the team's
-        self._pinned = pinned
-        self._recent = self._lasting = np.empty((0, KIT_SIZE + 3), np.float32)
-        self._count = 0
+        self.fixture, self.namings = Fixture(), 0
+        self._fixtures, self._pinned = [self.fixture], pinned
+        self._views: deque[np.ndarray] = deque(maxlen=JUDGED_VIEWS)
         self._rng = np.random.default_rng(0)
+
+    @property
+    def teams(self) -> Opponents | None:
+        return self.fixture.teams
 
     def learn(self, players: np.ndarray) -> None:
         """From the tracks of one frame's players."""
-        self._remember(np.hstack([players["kit"], players["shirt"]]))
-        if len(self._recent) < 2:
+        samples, is_wide = samples_of(players), len(players) >= WIDE_VIEW_PLAYERS
+        if is_wide:
+            self._views.append(samples)
+            self._follow_match()
+        fixture = self.fixture
+        fixture.remember(samples, self._rng)
+        start = fixture.teams if fixture.count > SETTLED_SAMPLES else None
+        if found := find_opponents(np.vstack([fixture.recent, fixture.lasting]), is_wide, start):
+            self._adopt(found)
+
+    def _follow_match(self) -> None:
+        if self.teams is None or len(self._views) < JUDGED_VIEWS:
             return
-        samples = np.vstack([self._recent, self._lasting])
-        settled = self.kits if self._count > SETTLED_SAMPLES else None
-        found = _cluster(samples, _best_pair(samples[:, _KIT]) if settled is None else settled)
-        if found and _are_opponents(found, len(players)):
-            order = [1, 0] if self._is_swapped(found) else [0, 1]
-            self.kits, self.shirts, self.radius = found.kits[order], found.shirts[order], found.radius
+        samples = np.vstack(self._views)
+        found = find_opponents(samples, is_wide=True)
+        if not found or self.fixture.is_between(found):
+            return
+        if known := next((fixture for fixture in self._fixtures if fixture.is_between(found)), None):
+            self.fixture, self.namings = known, self.namings + 1
+        elif self._is_another_match(found, samples):
+            self.fixture = Fixture()
+            self.fixture.remember(samples, self._rng)
+            self._adopt(found)
+            self._fixtures = [*self._by_length()[: REMEMBERED_FIXTURES - 1], self.fixture]
 
-    def _remember(self, samples: np.ndarray) -> None:
-        """The lasting samples are an even draw from the whole match, so a long close-up cannot flush them."""
-        self._recent = np.vstack([self._recent, samples])[-RECENT_SAMPLES:]
-        for sample in samples:
-            self._count += 1
-            if len(self._lasting) < LASTING_SAMPLES:
-                self._lasting = np.vstack([self._lasting, sample])
-            elif (slot := self._rng.integers(self._count)) < LASTING_SAMPLES:
-                self._lasting[slot] = sample
+    def _is_another_match(self, found: Opponents, samples: np.ndarray) -> bool:
+        assert self.teams
+        still_there = find_opponents(samples, is_wide=True, start=self.teams)
+        has_left = not still_there or not self.fixture.is_between(still_there)
+        return has_left and bool(found.shares.min() * len(samples) >= MIN_TEAM_PLAYERS * JUDGED_VIEWS)
 
-    def _is_swapped(self, found: _Clusters) -> bool:
-        """Whether the first cluster is team B."""
-        if self.kits is not None:
-            gaps = _distances(found.kits, self.kits)
-        elif any(self._pinned):
+    def _by_length(self) -> list[Fixture]:
+        return sorted(self._fixtures, key=lambda fixture: -fixture.count)
+
+    def _adopt(self, found: Opponents) -> None:
+        named = found.swapped() if self._is_swapped(found) else found
+        self.namings += not self.fixture.recognises(named).diagonal().all()
+        self.fixture.teams = named
+
+    def _is_swapped(self, found: Opponents) -> bool:
+        """Whether the first of the found teams is B."""
+        is_known = self.fixture.is_between(found)
+        if any(self._pinned):
             wanted = _lab(np.array([colour or (0, 0, 0) for colour in self._pinned]))
-            gaps = np.where([colour is not None for colour in self._pinned], _distances(_lab(found.shirts), wanted), 0)
-        else:
-            first, second = found.kits[:, SHIRT_LIGHTNESS]
-            return bool(first > second)  # team A has the darker shirt
-        return bool(gaps[0, 1] + gaps[1, 0] < gaps[0, 0] + gaps[1, 1])
+            is_pinned = [colour is not None for colour in self._pinned]
+            lead = _lead_of_swap(np.where(is_pinned, distances(_lab(found.shirts), wanted), 0))
+            if not is_known or abs(lead) > CLEAR_PIN:
+                return lead > 0
+        for fixture in [self.fixture] if is_known else self._by_length():
+            if (teams := fixture.teams) is None or not (fixture is self.fixture or fixture.count > SETTLED_SAMPLES):
+                continue
+            if (same := fixture.recognises(found)).any():  # a team keeps its letter, whoever is beside it
+                return _lead_of_swap(np.where(same, teams.gaps(found).T, np.linalg.norm(teams.axis) + SAME_TEAM)) > 0
+            if abs(along := teams.axis @ found.axis) > SAME_AXIS * np.linalg.norm(teams.axis) * np.linalg.norm(
+                found.axis
+            ):
+                return bool(along < 0)
+        return bool(found.axis[SHIRT_LIGHTNESS] < 0)  # team A has the darker shirt
