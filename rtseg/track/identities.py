@@ -98,7 +98,7 @@ class Identities:
         self.metric.learn(changes[is_sure & is_clear])
         is_learning = is_sure | (tracks["seen_s"] < YOUNG_S)
         if len(doubted := np.flatnonzero(~is_learning & (weights > 0))):
-            suspects = tracks[doubted]
+            suspects = tracks.take(doubted)
             is_learning[doubted] = look_costs(suspects, suspects, self.metric).diagonal() <= 0
         weights = weights * is_learning
         tracks["look_weight"] = tracks["look_weight"] * np.exp(-weights * SIGHTING_S / LOOK_MEMORY_S) + weights
@@ -132,7 +132,7 @@ class Identities:
         """The rows whose ids are taken, and the rows that take them. Most take their own."""
         if not len(known) or not len(asked):
             return known[:0], asked[:0]
-        people, candidates, is_own = tracks[known], tracks[asked], known[:, None] == asked
+        people, candidates, is_own = tracks.take(known), tracks.take(asked), known[:, None] == asked
         is_return = is_newcomer & (people["unseen_s"][:, None] > np.maximum(candidates["seen_s"] - HANDOVER_S, 0))
         change = reach_costs(people, candidates) - np.where(is_return, RETURN_ODDS, 0)
         change += BRIEF_COST * np.maximum(1 - people["seen_s"] / NEWCOMER_S, 0)[:, None]

@@ -13,6 +13,7 @@ from rtseg.track.identities import IDENTITY, Identities
 from rtseg.track.looks import looks_of
 
 # `box`, `score` and `visibility` are the latest; the other fields of a detection are averages over the track.
+# `take`, `put` and `compress` move whole rows, where indexing copies them field by field, several times slower.
 TRACK = np.dtype(
     [
         *DETECTION.descr,
@@ -85,12 +86,16 @@ class PeopleTracker:
             )
             waiting = np.flatnonzero(is_followed & (self.tracks["missed_s"] < within_s))
             offered = np.flatnonzero(candidates)
-            rows, columns = match(step_costs(self.tracks[waiting], people[offered], self._identities.metric), limit)
-            self._correct(waiting[rows], people[offered[columns]], motion.elapsed_s)
+            if not len(waiting) or not len(offered):
+                continue
+            rows, columns = match(
+                step_costs(self.tracks.take(waiting), people.take(offered), self._identities.metric), limit
+            )
+            self._correct(waiting[rows], people.take(offered[columns]), motion.elapsed_s)
             unmatched[offered[columns]] = False
         self._start(people[unmatched & is_sure & (people["on_ground"] > MIN_ON_GROUND)])
         tracks = self._identities.update(self.tracks, self._proved(motion.is_cut), motion.elapsed_s, motion.is_cut)
-        self.tracks = tracks[tracks["missed_s"] < np.where(tracks["id"] > 0, REMEMBER_S, UNCONFIRMED_S)]
+        self.tracks = tracks.compress(tracks["missed_s"] < np.where(tracks["id"] > 0, REMEMBER_S, UNCONFIRMED_S))
 
     def reported(self) -> np.ndarray:
         """Which tracks the user sees in this frame."""
@@ -116,7 +121,7 @@ class PeopleTracker:
         tracks["missed_s"][searched.covers(centre)] += step_s
 
     def _correct(self, rows: np.ndarray, people: np.ndarray, elapsed_s: float) -> None:
-        tracks = self.tracks[rows]
+        tracks = self.tracks.take(rows)
         total_variance = tracks["position_variance"] + CENTRE_NOISE**2 * noise_factors(people)
         gain, velocity_gain = tracks["position_variance"] / total_variance, tracks["covariance"] / total_variance
         tracks["velocity"] += velocity_gain[:, None] * (centres(people["box"]) - centres(tracks["box"]))
@@ -136,7 +141,7 @@ class PeopleTracker:
         tracks["evidence"] += people["score"] * min(elapsed_s / EVIDENCE_S, MAX_EVIDENCE)
         tracks["seen_s"] += elapsed_s
         tracks["unseen_s"] = tracks["missed_s"] = 0
-        self.tracks[rows] = tracks
+        self.tracks.put(rows, tracks)
 
     def _start(self, people: np.ndarray) -> None:
         if not len(people):

@@ -84,12 +84,12 @@ class Roles:
         is_bystander = tracks["off_pitch_m"][:, 0] > np.where(tracks["role_s"] > PROVED_S, STRAYING_M, BYSTANDER_M)
         tracks["label"][is_bystander] = Label.PERSON
         rows = np.flatnonzero((tracks["unseen_s"] == 0) & (tracks["id"] > 0) & ~is_bystander)
-        seen = tracks[rows]
+        seen = tracks.take(rows)
         namings = self.kits.namings
         self._learn(seen, elapsed_s)
         if self.kits.namings != namings:  # votes for other kits say nothing of these
             tracks["votes"], tracks["label"], tracks["role"] = 0, Label.PERSON, 0
-            seen = tracks[rows]
+            seen = tracks.take(rows)
         if self.kits.teams is None:
             seen["label"] = np.where(seen["roles"][:, REFEREE_ROLE] > SURE_REFEREE, Label.REFEREE, Label.PERSON)
         else:
@@ -97,7 +97,7 @@ class Roles:
             seen["votes"] = seen["votes"] * np.exp(-elapsed_s / VOTE_MEMORY_S) + votes
             self._name(seen, goal, elapsed_s)
         has_changed = _note_roles(seen, elapsed_s)
-        tracks[rows] = seen
+        tracks.put(rows, seen)
         return rows[has_changed]
 
     def _learn(self, seen: np.ndarray, elapsed_s: float) -> None:
@@ -153,6 +153,6 @@ class Roles:
         if is_odd.sum() > max(MAX_OFFICIALS, is_player.sum()):
             seen["label"][is_odd] = Label.PERSON
         elif is_odd.any():
-            odd = seen[is_odd]
-            odd["label"] = self.kits.fixture.officials.labels(odd, seen[is_player], goal, elapsed_s)
-            seen[is_odd] = odd
+            odd = seen.compress(is_odd)
+            odd["label"] = self.kits.fixture.officials.labels(odd, seen.compress(is_player), goal, elapsed_s)
+            seen.put(np.flatnonzero(is_odd), odd)

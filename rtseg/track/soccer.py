@@ -47,7 +47,7 @@ class SoccerTracker:
     def update(self, found: Detections, motion: Motion) -> Tracked:
         self._people.update(self._daylight.correct(found.people, motion.elapsed_s), motion, found.searched)
         self._people.split(self._roles.update(self._people.tracks, found.goal, motion.elapsed_s))
-        people = self._people.tracks[self._people.reported()]
+        people = self._people.tracks.compress(self._people.reported())
         return Tracked(people, self._follow_ball(found, people["box"], motion), self._teams())
 
     def _follow_ball(self, found: Detections, people: np.ndarray, motion: Motion) -> Estimate | None:
