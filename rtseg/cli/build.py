@@ -24,7 +24,7 @@ def main(options: Namespace) -> int:
     pitch = load_model(PITCH, CALIBRATION)
     for precision in precisions:
         plans = [(model, precision, shapes) for shapes in ([whole] if model.is_plain else [whole, LOOK_SHAPES])]
-        plans.append((pitch, "fp16" if precision == "int8" else precision, Shapes(pitch.input_size)))
+        plans.append((pitch, "fp32" if precision == "int8" else precision, Shapes(pitch.input_size)))
         if not model.is_plain:
             plans.append((load_model(NUMBERS, NUMBERS), precision, NUMBER_SHAPES))
         for plan in plans:

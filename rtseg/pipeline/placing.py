@@ -145,6 +145,5 @@ def open_placer(
     size, landmarks = cast(PitchSize | None, settings.pitch), cast(Landmarks | None, settings.landmarks)
     check_inside(landmarks or (), frame_size)
     model = load_model(settings.pitch_model, CALIBRATION)
-    precision = "auto" if main.precision == "int8" else main.precision  # it has no INT8 graph
-    engine = engines.open(model, Shapes(model.input_size), main.backend, precision)
+    engine = engines.open_beside(main, model, Shapes(model.input_size))
     return lambda: Placer(Calibrator(engine, size, landmarks))
