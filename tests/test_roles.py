@@ -131,3 +131,12 @@ def test_somebody_well_off_the_pitch_has_no_role():
     people = both_teams((430, YELLOW, REFEREE), (470, YELLOW, REFEREE), (500, DARK, PLAYER))
     people["off_pitch_m"][10:, 0] = 1.5, 6, 6
     assert play(Roles((None, None)), people)[10:] == [Label.REFEREE, Label.PERSON, Label.PERSON]
+
+
+@pytest.mark.parametrize(("is_placed", "keeper"), [(True, Label.GOALKEEPER_A), (False, Label.GOALKEEPER_B)])
+def test_a_keeper_s_end_tells_his_team_when_an_attacker_is_the_nearest(is_placed, keeper):
+    officials, to_pitch = Officials(), np.array([[0.1, 0, -55], [0, 0.1, -25], [0, 0, 1]]) if is_placed else None
+    for _ in range(250):
+        officials.ends.watch(players(), to_pitch, FRAME_S)
+    break_away = players(Label.TEAM_B, Label.TEAM_A)[4:6]
+    assert officials.labels(tracks((80, PINK, UNSURE)), break_away, LEFT_GOAL, FRAME_S) == [keeper]

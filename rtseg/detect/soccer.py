@@ -23,6 +23,7 @@ class Detections:
     ground: np.ndarray  # (rows, columns) bool, with a cell for every STRIDE pixels
     goal: np.ndarray  # (n, 2) points on the goal frame
     searched: Searched = EVERYWHERE
+    to_pitch: np.ndarray | None = None  # (3, 3), to metres, where this is the main camera and it is placed
 
 
 def find_ground(outputs: Outputs) -> np.ndarray:

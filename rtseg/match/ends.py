@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from rtseg.match.identities import KEEPER_CLASSES, SIDES
+from rtseg.track.ends import CLEAR_GAP_M, KEEPER_FROM_HALFWAY_M
 
-CLEAR_GAP_M = 3.0  # defenders stand goal-side of attackers, so the teams' centres lie about this far apart
-KEEPER_FROM_HALFWAY_M = 20.0
 BREAK_S = 5  # without play in view
 # What a change of ends must explain, in seconds of clear evidence. In a short file a share of all of it will do,
 # but only at a cut or a break: teams do not change ends in plain view.

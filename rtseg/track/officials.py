@@ -6,6 +6,7 @@ import numpy as np
 
 from rtseg.core.classes import KEEPER_ROLE, KEEPERS, REFEREE_ROLE, Label
 from rtseg.core.geometry import centres, heights
+from rtseg.track.ends import Ends
 
 
 class RefereeWeights:
@@ -43,6 +44,7 @@ TEACHING_VISIBILITY, TEACHING_SCORE = 0.8, 0.7  # only so clear a view teaches t
 REMEMBERED_KEEPERS = 4  # each looks different from near and far
 NEARNESS_DECAY = 0.7  # each player, from the nearest to a keeper, counts this much of the one before
 FORESHORTENING = 3  # a step up the picture covers about so many times the ground of a step across it
+END_WEIGHT = 2.0  # a team's end, once it is plain, outweighs whoever happens to be near
 HELD_SIDE = {Label.GOALKEEPER_A: -0.2, Label.GOALKEEPER_B: 0.2}  # so that a narrow lead does not pass to and fro
 MIN_VOTE_S = 0.01  # so that a lone picture votes too
 
@@ -77,6 +79,7 @@ class Officials:
     """Remembers the referee's and the keepers' kits for the whole match."""
 
     def __init__(self) -> None:
+        self.ends = Ends()
         self._referee_kit: np.ndarray | None = None
         self._keepers: list[_KnownKeeper] = []
 
@@ -146,5 +149,6 @@ class Officials:
         known = matches[0]
         known.kit += min(1, elapsed_s / KIT_MEMORY_S) * (track["kit"] - known.kit)
         known.seen_s += elapsed_s
-        known.side += _towards_b(track, players) * max(elapsed_s, MIN_VOTE_S)
+        towards_b = _towards_b(track, players) + END_WEIGHT * self.ends.towards_b(track)
+        known.side += towards_b * max(elapsed_s, MIN_VOTE_S)
         return Label.GOALKEEPER_B if known.side + held > 0 else Label.GOALKEEPER_A

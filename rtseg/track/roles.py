@@ -76,7 +76,9 @@ class Roles:
         self._usual_height = np.inf
         self._has_seen_wide = False
 
-    def update(self, tracks: np.ndarray, goal: np.ndarray, elapsed_s: float) -> np.ndarray:
+    def update(
+        self, tracks: np.ndarray, goal: np.ndarray, elapsed_s: float, to_pitch: np.ndarray | None = None
+    ) -> np.ndarray:
         """Set the `label` of the tracks seen in this frame. `goal` holds the goal frame's (n, 2) points.
 
         Nobody changes team or role, so the rows that have done so show somebody else now. They are returned.
@@ -95,7 +97,7 @@ class Roles:
         else:
             votes = self._votes(seen, self.kits.teams) * seen["visibility"][:, None]
             seen["votes"] = seen["votes"] * np.exp(-elapsed_s / VOTE_MEMORY_S) + votes
-            self._name(seen, goal, elapsed_s)
+            self._name(seen, goal, elapsed_s, to_pitch)
         has_changed = _note_roles(seen, elapsed_s)
         tracks.put(rows, seen)
         return rows[has_changed]
@@ -141,7 +143,7 @@ class Roles:
         neither = _logistic(ODD_WEIGHT * oddness + by_role + by_shirt + ODD_BIAS)
         return np.c_[(1 - neither) * (1 - towards_b), (1 - neither) * towards_b, neither]
 
-    def _name(self, seen: np.ndarray, goal: np.ndarray, elapsed_s: float) -> None:
+    def _name(self, seen: np.ndarray, goal: np.ndarray, elapsed_s: float, to_pitch: np.ndarray | None) -> None:
         shares = seen["votes"] / (seen["votes"].sum(1, keepdims=True) + ABSTENTIONS)
         was = seen["label"][:, None]
         shares += np.where(np.c_[was == TEAMS, (was == (Label.REFEREE, *KEEPERS)).any(1)], INCUMBENCY, 0)
@@ -150,9 +152,11 @@ class Roles:
         is_player = ~is_odd & ~is_undecided
         seen["label"][is_undecided] = Label.PERSON
         seen["label"][is_player] = np.take(TEAMS, winners[is_player])
+        officials, players = self.kits.fixture.officials, seen.compress(is_player)
+        officials.ends.watch(players, to_pitch, elapsed_s)
         if is_odd.sum() > max(MAX_OFFICIALS, is_player.sum()):
             seen["label"][is_odd] = Label.PERSON
         elif is_odd.any():
             odd = seen.compress(is_odd)
-            odd["label"] = self.kits.fixture.officials.labels(odd, seen.compress(is_player), goal, elapsed_s)
+            odd["label"] = officials.labels(odd, players, goal, elapsed_s)
             seen.put(np.flatnonzero(is_odd), odd)

@@ -46,7 +46,7 @@ class SoccerTracker:
 
     def update(self, found: Detections, motion: Motion) -> Tracked:
         self._people.update(self._daylight.correct(found.people, motion.elapsed_s), motion, found.searched)
-        self._people.split(self._roles.update(self._people.tracks, found.goal, motion.elapsed_s))
+        self._people.split(self._roles.update(self._people.tracks, found.goal, motion.elapsed_s, found.to_pitch))
         people = self._people.tracks.compress(self._people.reported())
         return Tracked(people, self._follow_ball(found, people["box"], motion), self._teams())
 
