@@ -18,7 +18,7 @@ def scores(cli, path, *options):
 def test_five_unseen_matches(cli, data):
     clips = scores(cli, data / "teams")
     assert min(clip["pitch_iou"] for clip in clips.values()) >= 0.98
-    for name, floor in {"people_f1": 0.97, "team_accuracy": 0.99, "referee_f1": 0.915, "keeper_f1": 0.87}.items():
+    for name, floor in {"people_f1": 0.97, "team_accuracy": 0.99, "referee_f1": 0.915, "keeper_f1": 0.89}.items():
         assert clips["all"][name] >= floor, name
 
 
@@ -27,7 +27,7 @@ def test_half_a_minute_of_tracking(cli, data):
     found = scores(cli, data / "tracking")["SNMOT-060"]
     floors = {"people_f1": 0.94, "ball_f1": 0.87, "team_accuracy": 0.98, "referee_f1": 0.89, "keeper_f1": 0.955}
     # HOTA turns on a few identity decisions, which another processor's rounding can flip. DetA does not.
-    for name, floor in (floors | {"deta": 68.5, "hota": 65}).items():
+    for name, floor in (floors | {"deta": 68.5, "hota": 65, "purity": 0.96}).items():
         assert found[name] >= floor, name
 
 
