@@ -5,7 +5,7 @@ import pytest
 
 from rtseg import Label, TrackedObject
 from rtseg.camera import pinhole
-from rtseg.camera.calibrator import Calibration, Calibrator
+from rtseg.camera.calibrator import Calibration
 from rtseg.camera.pitch import STANDARD_SIZE
 from rtseg.core.spaces import Space
 from rtseg.pipeline.placing import Placer, boxes_of, whole_people
@@ -32,7 +32,7 @@ def ball(x, y, height=0.0):
 
 
 def placed(frames, fps=25):
-    placer = Placer(None)
+    placer = Placer()
     return [placer._placed(seen, whole_people(seen, PICTURE), CALIBRATION, n / fps)[0] for n, seen in enumerate(frames)]
 
 
@@ -69,7 +69,7 @@ def test_a_ball_in_flight_has_no_position(velocity):
 
 
 def test_a_camera_that_makes_giants_of_the_players_is_withdrawn():
-    calibrator = Calibrator(None, None, None)
+    placer = Placer()
     for height_m, is_kept in ((1.8, True), (3.0, False)):
         boxes = boxes_of([person(x, x, height_m=height_m) for x in range(-8, 8, 3)])
-        assert (calibrator.judge_by_people(CALIBRATION, boxes).homography is not None) == is_kept
+        assert (placer._judged_by_people(CALIBRATION, boxes).homography is not None) == is_kept

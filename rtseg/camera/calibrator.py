@@ -1,7 +1,7 @@
 """Gives each frame its place on the pitch, or none. The network runs only while the camera is not known."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from rtseg.camera.motion import Motion
 from rtseg.camera.pitch import PitchSize
 from rtseg.camera.sighting import Sighting, read_sighting
 from rtseg.camera.station import stands_like_main
-from rtseg.core.homography import transform
 from rtseg.core.results import View
 from rtseg.core.spaces import FrameSpaces, Space
 from rtseg.video.frame import Frame
@@ -30,7 +29,6 @@ NO_PITCH_WAIT_FACTOR = 2.0
 # While the camera is followed, the network checks it this often: with less support than is sure, and with more.
 CHECK_WAITS_S = (1.0, 3.0)
 WELL_EXPLAINED, BADLY_EXPLAINED = 0.9, 0.4  # shares of the markings that it then sees
-PERSON_HEIGHTS_M, MIN_PEOPLE_JUDGED = (1.2, 2.5), 3
 
 
 @dataclass(frozen=True)
@@ -43,6 +41,7 @@ class Calibration:
         projection: (3, 4), from x, y and z, which points into the ground. Landmarks alone do not give one.
         pitch_size: As given, or as estimated so far.
         fix: Goes up whenever the camera is found anew, when positions may jump.
+        is_marked: Whether a user's landmarks vouch for it.
     """
 
     view: View | None = None
@@ -50,6 +49,12 @@ class Calibration:
     projection: np.ndarray | None = None
     pitch_size: PitchSize | None = None
     fix: int = 0
+    is_marked: bool = False
+
+    @cached_property
+    def to_pitch(self) -> np.ndarray | None:
+        """(3, 3), from displayed pixels to pitch metres."""
+        return None if self.homography is None else np.linalg.inv(self.homography)
 
 
 UNPLACED = Calibration()
@@ -64,16 +69,8 @@ def _lens(picture: Space) -> tuple[np.ndarray, np.ndarray, tuple[float, float]]:
     return to_pixels, np.linalg.inv(to_pixels), (picture.extent[0] / 2 / unit, picture.extent[1] / 2 / unit)
 
 
-def _heights_m(projection: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """Of the people in these boxes, if they stand on the ground."""
-    feet = np.column_stack([boxes[:, ::2].mean(1), boxes[:, 3]])
-    ground = projection[:, [0, 1, 3]]
-    lifted = transform(np.linalg.inv(ground), feet) @ ground[:, :2].T + ground[:, 2]
-    return (lifted[:, 1] - boxes[:, 1] * lifted[:, 2]) / (projection[1, 2] - boxes[:, 1] * projection[2, 2])
-
-
 class Calibrator:
-    """For each frame in order, call `update`, and then `judge_by_people` once they are known."""
+    """It takes the frames in order, and needs nothing from later steps, so it may run ahead of them."""
 
     def __init__(self, engine: Engine, size: PitchSize | None, landmarks: Landmarks | None) -> None:
         self._engine, self._size, self._landmarks, self._finder = engine, size, landmarks, Finder(size)
@@ -85,7 +82,6 @@ class Calibrator:
     def _start_shot(self) -> None:
         self._follower: Follower | None = None
         self._view: View | None = None
-        self._has_true_scale = True  # as the shot's people last showed
         self._failing_s = self._wait_s = self._unchecked_s = 0.0
         if self._marked:
             self._marked.homography = None
@@ -182,21 +178,8 @@ class Calibrator:
             if self._marked and marks is not None:
                 self._marked.hold(homography)
             size = self._size or PitchSize(*(2 * camera[pinhole.HALF_SIZE]).tolist())
-            return Calibration(
-                self._view, to_pixels @ homography, to_pixels @ pinhole.projection(camera), size, self._fix
-            )
+            projection = to_pixels @ pinhole.projection(camera)
+            return Calibration(self._view, to_pixels @ homography, projection, size, self._fix, marks is not None)
         if marks is not None:
-            return Calibration("main", to_pixels @ marks, None, self._finder.likely_size, self._fix)
+            return Calibration("main", to_pixels @ marks, None, self._finder.likely_size, self._fix, is_marked=True)
         return Calibration(self._view)
-
-    def judge_by_people(self, calibration: Calibration, boxes: np.ndarray) -> Calibration:
-        """A small pitch can be marked like a full one, but then its people come out as giants.
-
-        `boxes` are of the people wholly in view, in displayed pixels.
-        """
-        if calibration.projection is None or self._usable_marks() is not None:
-            return calibration
-        if len(boxes) >= MIN_PEOPLE_JUDGED:
-            height_m = np.median(np.nan_to_num(_heights_m(calibration.projection, boxes)))
-            self._has_true_scale = bool(PERSON_HEIGHTS_M[0] < height_m < PERSON_HEIGHTS_M[1])
-        return calibration if self._has_true_scale else Calibration("other")

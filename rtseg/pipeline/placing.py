@@ -32,6 +32,7 @@ MAX_BEYOND_LINES_M = 15.0  # further out lie the stands, which are not level wit
 MIN_GROUND_SHARE = 0.05
 MIN_ON_PITCH_SHARE = 0.3  # of the people
 MAX_SPREAD_M = 2.5  # so near the horizon, a pixel says nothing of the distance
+PERSON_HEIGHTS_M, MIN_PEOPLE_JUDGED = (1.2, 2.5), 3
 
 
 def is_person(found: TrackedObject) -> bool:
@@ -50,10 +51,10 @@ def boxes_of(objects: list[TrackedObject]) -> np.ndarray:
 
 def metres_off_pitch(boxes: np.ndarray, seen: Observation) -> np.ndarray:
     """How far beyond the lines each person stands, for boxes in input pixels. It is 0 where that is not known."""
-    homography, size = seen.calibration.homography, seen.calibration.pitch_size
-    if homography is None or size is None or not len(boxes):
+    to_pitch, size = seen.calibration.to_pitch, seen.calibration.pitch_size
+    if to_pitch is None or size is None or not len(boxes):
         return np.zeros(len(boxes))
-    places = transform(np.linalg.inv(homography), feet_of(seen.spaces.input_to_displayed.boxes(boxes)))
+    places = transform(to_pitch, feet_of(seen.spaces.input_to_displayed.boxes(boxes)))
     beyond = np.clip(np.nan_to_num((np.abs(places) - np.divide(size, 2)).max(1)), 0, MAX_BEYOND_LINES_M)
     # A camera that puts nearly everybody off the pitch is the likelier thing to be wrong.
     return np.asarray(beyond * ((beyond == 0).mean() >= MIN_ON_PITCH_SHARE))
@@ -66,16 +67,25 @@ def _shows_play(scene: Scene, seen: Observation) -> bool:
     return bool((seen.outputs["background"][::4, ::4, Label.GROUND] == 0).mean() > MIN_GROUND_SHARE)
 
 
-class Placer:
-    """Its `calibrator` takes each frame before the trackers do, and `place` after them."""
+def _heights_m(projection: np.ndarray, to_pitch: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """Of the people in these boxes, if they stand on the ground."""
+    feet = np.column_stack([boxes[:, ::2].mean(1), boxes[:, 3]])
+    lifted = transform(to_pitch, feet) @ projection[:, :2].T + projection[:, 3]
+    return (lifted[:, 1] - boxes[:, 1] * lifted[:, 2]) / (projection[1, 2] - boxes[:, 1] * projection[2, 2])
 
-    def __init__(self, calibrator: Calibrator) -> None:
-        self.calibrator, self._fix = calibrator, -1
+
+class Placer:
+    """It takes each frame after the trackers."""
+
+    def __init__(self) -> None:
+        self._fix = -1
+        self._has_true_scale = True  # as the shot's people last showed
 
     def place(self, scene: Scene, seen: Observation) -> Calibration:
         """Give the scene's objects their positions. Returns the frame's calibration, now tested against its people."""
         people = whole_people(scene.objects, seen.spaces.picture)
-        calibration = self.calibrator.judge_by_people(seen.calibration, boxes_of(people))
+        self._has_true_scale |= seen.motion.is_cut
+        calibration = self._judged_by_people(seen.calibration, boxes_of(people))
         scene.objects = self._placed(scene.objects, people, calibration, float(seen.picture.time))
         return (
             calibration
@@ -83,17 +93,23 @@ class Placer:
             else replace(calibration, view="other" if _shows_play(scene, seen) else "none")
         )
 
+    def _judged_by_people(self, calibration: Calibration, boxes: np.ndarray) -> Calibration:
+        """A small pitch can be marked like a full one, but then its people come out as giants."""
+        if calibration.projection is None or calibration.to_pitch is None or calibration.is_marked:
+            return calibration
+        if len(boxes) >= MIN_PEOPLE_JUDGED:
+            height_m = np.median(np.nan_to_num(_heights_m(calibration.projection, calibration.to_pitch, boxes)))
+            self._has_true_scale = bool(PERSON_HEIGHTS_M[0] < height_m < PERSON_HEIGHTS_M[1])
+        return calibration if self._has_true_scale else Calibration("other")
+
     def _placed(
         self, objects: list[TrackedObject], people: list[TrackedObject], calibration: Calibration, time_s: float
     ) -> list[TrackedObject]:
-        if calibration.homography is None or calibration.pitch_size is None:
+        if calibration.to_pitch is None or calibration.pitch_size is None:
             return objects
         if calibration.fix != self._fix:
             self._fix, self._walkers, self._ball = calibration.fix, Walkers(), RollingBall()
-        to_pitch, reach = (
-            np.linalg.inv(calibration.homography),
-            np.divide(calibration.pitch_size, 2) + MAX_BEYOND_LINES_M,
-        )
+        to_pitch, reach = calibration.to_pitch, np.divide(calibration.pitch_size, 2) + MAX_BEYOND_LINES_M
         boxes = boxes_of(people)
         feet = feet_of(boxes)
         places = transform(to_pitch, feet)
@@ -140,10 +156,10 @@ def compile_kernels(frame: Frame) -> None:
 
 def open_placer(
     engines: Engines, main: Engine, settings: Settings, frame_size: tuple[int, int]
-) -> Callable[[], Placer]:
-    """Load the pitch network beside `main`, and give a way to make a `Placer` that knows nothing yet."""
+) -> Callable[[], tuple[Calibrator, Placer]]:
+    """Load the pitch network beside `main`, and give a way to make a `Calibrator` and a `Placer` that know nothing."""
     size, landmarks = cast(PitchSize | None, settings.pitch), cast(Landmarks | None, settings.landmarks)
     check_inside(landmarks or (), frame_size)
     model = load_model(settings.pitch_model, CALIBRATION)
     engine = engines.open_beside(main, model, Shapes(model.input_size))
-    return lambda: Placer(Calibrator(engine, size, landmarks))
+    return lambda: (Calibrator(engine, size, landmarks), Placer())

@@ -70,9 +70,8 @@ def _within(ground: np.ndarray, to_pitch: np.ndarray, half_length_m: float, half
 
 def rule_out_balls(found: Detections, calibration: Calibration, spaces: FrameSpaces) -> Detections:
     """Drop doubtful candidates on the spots. The ground ends at the lines, beyond which an idle ball is a spare."""
-    if calibration.homography is None or calibration.pitch_size is None:
+    if (to_pitch := calibration.to_pitch) is None or calibration.pitch_size is None:
         return found
-    to_pitch = np.linalg.inv(calibration.homography)
     half_length_m, half_width_m = np.divide(calibration.pitch_size, 2)
     x, y = np.abs(transform(to_pitch, spaces.input_to_displayed.points(found.balls["position"]))).T
     is_on_spot = np.hypot(np.minimum(x, np.abs(half_length_m - PENALTY_SPOT_M - x)), y) < SPOT_RADIUS_M

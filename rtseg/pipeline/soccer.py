@@ -46,8 +46,8 @@ class SoccerAnalyser:
             found = rule_out_balls(self._look_again(found, seen), seen.calibration, seen.spaces)
         with self._stopwatch("tracking"):
             found.people["off_pitch_m"] = metres_off_pitch(found.people["box"], seen)[:, None]
-            if seen.calibration.view == "main" and (to_pixels := seen.calibration.homography) is not None:
-                found = replace(found, to_pitch=np.linalg.inv(to_pixels) @ seen.spaces.input_to_displayed.matrix)
+            if seen.calibration.view == "main" and (to_pitch := seen.calibration.to_pitch) is not None:
+                found = replace(found, to_pitch=to_pitch @ seen.spaces.input_to_displayed.matrix)
             tracked = self._tracker.update(found, seen.motion)
             objects = to_objects(tracked.estimates, seen.spaces, self._classes)
         scene = Scene(objects, tracked.teams)

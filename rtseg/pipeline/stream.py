@@ -111,7 +111,7 @@ class Pipeline:
             if model.is_plain
             else SoccerAnalyser(model, self.input_size, self._pins, self._second_look, self.stopwatch, self._composing)
         )
-        self._placer = self._open_placer() if self._open_placer else None
+        self._calibrator, self._placer = self._open_placer() if self._open_placer else (None, None)
         self._numbers = None if model.is_plain else NumberReader(self._number_engine)
         self._unknown = None
         if settings.anomalies:
@@ -181,9 +181,9 @@ class Pipeline:
         seen, spaces = Observation(item.picture, item.spaces, item.motion, item.outputs()), item.spaces
         if seen.motion.starts_shot:
             self._shot += 1
-        if self._placer:
+        if self._calibrator:
             with self.stopwatch("calibration"):
-                seen = replace(seen, calibration=self._placer.calibrator.update(seen.picture, spaces, seen.motion))
+                seen = replace(seen, calibration=self._calibrator.update(seen.picture, spaces, seen.motion))
         scene, calibration = self._analyser.analyse(seen), seen.calibration
         if self._numbers:
             with self.stopwatch("numbers"):
