@@ -21,8 +21,9 @@ def scores_of(labels):
     return np.where(labels[..., None] == np.arange(4), 0, -MAX_LEAD).astype(np.float32)
 
 
-def smooth(smoother, labels, **how):
-    return smoother.update(scores_of(labels), NOBODY, motion(**{"luma": FLAT} | how)).argmax(2)
+def smooth(smoother, labels, is_seen=True, **how):
+    scores = scores_of(labels) if is_seen else None
+    return smoother.update(scores, NOBODY, motion(**{"luma": FLAT} | how)).argmax(2)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -45,18 +46,20 @@ def test_one_frame_of_noise_is_removed(seed):
     assert np.array_equal(smooth(smoother, rng.integers(0, 4, SHAPE)), labels)
 
 
-def test_a_thin_post_follows_a_pan_without_lag_or_fading():
+@pytest.mark.parametrize("every", [1, 5])
+def test_a_thin_post_follows_a_pan_without_lag_or_fading(every):
     smoother = BackgroundSmoother()
     for step in range(30):
         post = np.zeros(SHAPE, int)
         post[:, round(10 + 2.6 * step) :][:, :2] = 3
-        found = smooth(smoother, post, shift=(2.6 * 4, 0), is_cut=step == 0)
+        found = smooth(smoother, post, step % every == 0, shift=(2.6 * 4, 0), is_cut=step == 0)
         columns = np.flatnonzero(found[30] == 3)
         assert len(columns) in (1, 2, 3)
         assert columns.mean() == pytest.approx(10.5 + 2.6 * step, abs=1)
 
 
-def test_a_score_graphic_stays_put_while_the_camera_pans():
+@pytest.mark.parametrize("every", [1, 5])
+def test_a_score_graphic_stays_put_while_the_camera_pans(every):
     rng, smoother = np.random.default_rng(0), BackgroundSmoother()
     scene, graphic = rng.integers(0, 256, (60, 300), np.uint8), rng.integers(0, 256, (14, 40), np.uint8)
     labels = np.zeros(SHAPE, int)
@@ -64,7 +67,7 @@ def test_a_score_graphic_stays_put_while_the_camera_pans():
     for step in range(20):
         luma = scene[:, 3 * step :][:, :120].copy()
         luma[10:24, 40:80] = graphic
-        found = smooth(smoother, labels, shift=(-12, 0), is_cut=step == 0, luma=luma)
+        found = smooth(smoother, labels, step % every == 0, shift=(-12, 0), is_cut=step == 0, luma=luma)
     assert (found != labels).sum() < 0.3 * graphic.size
 
 
@@ -73,6 +76,25 @@ def test_a_cut_forgets_at_once_and_a_lasting_change_wins_within_half_a_second():
     smooth(smoother, np.full(SHAPE, 1), is_cut=True)
     assert (smooth(smoother, np.full(SHAPE, 2), is_cut=True) == 2).all()
     assert [smooth(smoother, np.full(SHAPE, 0)).max() for _ in range(12)][::11] == [2, 0]
+
+
+def test_scores_that_come_now_and_then_are_eased_in_as_evenly_as_if_they_came_in_every_frame():
+    often, seldom = BackgroundSmoother(), BackgroundSmoother()
+    for step in range(15):
+        scores, moved = scores_of(np.full(SHAPE, step >= 5)), motion(is_cut=step == 0, luma=FLAT)
+        found = seldom.update(None if step % 5 else scores, NOBODY, moved)
+        assert np.allclose(found, often.update(scores, NOBODY, moved), atol=0.3)
+        assert np.array_equal(scores, scores_of(np.full(SHAPE, step >= 5)))
+
+
+def test_picture_that_enters_continues_the_border_and_then_takes_its_first_scores_at_once():
+    smoother, labels = BackgroundSmoother(), np.zeros(SHAPE, int)
+    labels[:20] = 1
+    smooth(smoother, labels, is_cut=True)
+    for _ in range(4):
+        assert np.array_equal(smooth(smoother, labels, is_seen=False, shift=(8, 0)), labels)
+    labels[30:, 2:4] = 3
+    assert np.array_equal(smooth(smoother, labels, shift=(8, 0)), labels)
 
 
 def runner(x):

@@ -7,8 +7,7 @@ import numpy as np
 
 from rtseg.camera.motion import Motion
 from rtseg.core.jit import kernel
-from rtseg.network import heads
-from rtseg.network.heads import MAX_LEAD
+from rtseg.network.heads import MAX_LEAD, STRIDE
 
 MEMORY_S, GRAPHIC_MEMORY_S = 0.3, 0.11
 # The lead with which a class keeps a cell that it already holds.
@@ -20,48 +19,77 @@ GRAPHIC_WINDOW, GRAPHIC_LEVELS = (9, 7), 1.0
 
 
 @kernel
-def blend(
-    scores: np.ndarray, moved: np.ndarray, still: np.ndarray, is_fixed: np.ndarray, people: np.ndarray, rate: float
-) -> None:
-    """Mix the past into `scores`. `moved` is the past after the camera's motion; `still` is without it."""
-    classes = scores.shape[2]
-    for y, x in np.ndindex(scores.shape[:2]):
-        past = still if is_fixed[y, x] else moved
-        holder = 0
-        for index in range(1, classes):
-            if past[y, x, index] > past[y, x, holder]:
-                holder = index
-        is_hidden = people[2 * y, 2 * x] + people[2 * y + 1, 2 * x + 1] > 0
-        share = np.float32(rate * HIDDEN_RATE if is_hidden else rate)
-        scores[y, x, holder] += INCUMBENCY
-        best = np.float32(-MAX_LEAD)
-        for index in range(classes):
-            scores[y, x, index] = past[y, x, index] + share * (scores[y, x, index] - past[y, x, index])
-            best = max(best, scores[y, x, index])
-        for index in range(classes):
-            scores[y, x, index] = max(scores[y, x, index] - best, -MAX_LEAD)
+def _aim(scores: np.ndarray, past: np.ndarray, has_past: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """What the `past` should move towards, given new `scores`. Where there is no past, they become it."""
+    rows, columns, classes = scores.shape
+    aim = np.empty_like(scores)
+    for y in range(rows):
+        for x in range(columns):
+            if not has_past[y, x]:
+                for index in range(classes):
+                    past[y, x, index] = scores[y, x, index]
+            best = past[y, x, 0]
+            for index in range(1, classes):
+                best = max(best, past[y, x, index])
+            share = np.float32(HIDDEN_RATE if people[2 * y, 2 * x] + people[2 * y + 1, 2 * x + 1] > 0 else 1)
+            for index in range(classes):
+                earlier = past[y, x, index]
+                score = max(scores[y, x, index] - np.float32(INCUMBENCY if earlier < best else 0), -MAX_LEAD)
+                aim[y, x, index] = earlier + share * (np.float32(score) - earlier)
+    return aim
+
+
+def _warp(cells: np.ndarray, matrix: np.ndarray, how: int, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
+    return cv2.warpAffine(cells, matrix[:2], cells.shape[1::-1], flags=how, borderMode=border)
 
 
 class BackgroundSmoother:
+    """The average eases towards the newest scores in every frame, so that nothing jumps when the next ones come.
+
+    Both stay on the grid of the frame that gave those scores. Moving them on from frame to frame would blur them.
+    """
+
     def __init__(self) -> None:
-        self._scores: np.ndarray = np.empty(0)
+        self._average: np.ndarray = np.empty(0)
+        self._aim: np.ndarray = np.empty(0)
+        self._moved: np.ndarray = np.eye(3)  # from that grid to the latest frame's, in cells
         self._luma: np.ndarray = np.empty(0)
         self._fixedness: np.ndarray = np.empty(0)
 
-    def update(self, scores: np.ndarray, people: np.ndarray, motion: Motion) -> np.ndarray:
-        """Smooth the `scores` in place, and return them. `people` holds person logits at twice their size."""
+    def update(self, scores: np.ndarray | None, people: np.ndarray, motion: Motion) -> np.ndarray:
+        """This frame's smoothed scores, which are only to be read, and only until the next call.
+
+        `scores` is None if the network did not see the whole frame, which it must at a cut.
+        `people` holds person logits at twice their size. Neither is changed.
+        """
         if motion.is_cut:
-            self._fixedness = np.zeros(motion.luma.shape, np.float32)
-        else:
-            matrix, size = motion.at_stride(heads.STRIDE), motion.luma.shape[::-1]
-            moved_luma = cv2.warpAffine(self._luma, matrix, size, borderMode=cv2.BORDER_REPLICATE)
-            gain = cv2.absdiff(motion.luma, moved_luma).astype(np.float32) - cv2.absdiff(motion.luma, self._luma)
-            cv2.accumulateWeighted(
-                cv2.blur(gain, GRAPHIC_WINDOW), self._fixedness, 1 - math.exp(-motion.elapsed_s / GRAPHIC_MEMORY_S)
-            )
-            # Linear interpolation, repeated every frame, would blur a goal post away.
-            moved = cv2.warpAffine(self._scores, matrix, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-            rate = 1 - math.exp(-motion.elapsed_s / MEMORY_S)
-            blend(scores, moved, self._scores, self._fixedness > GRAPHIC_LEVELS, people, rate)
-        self._scores, self._luma = scores, motion.luma
-        return scores
+            assert scores is not None
+            self._average, self._aim, self._moved = scores.copy(), scores.copy(), np.eye(3)
+            self._fixedness, self._luma = np.zeros(motion.luma.shape, np.float32), motion.luma
+            return self._average
+        self._follow(motion)
+        if scores is not None:
+            # Linear interpolation, repeated each time, would blur a goal post away.
+            self._average = self._carried(cv2.INTER_CUBIC)
+            has_past = _warp(np.ones_like(motion.luma), self._moved, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
+            self._aim, self._moved = _aim(scores, self._average, has_past, people), np.eye(3)
+        cv2.accumulateWeighted(self._aim.ravel(), self._average.ravel(), 1 - math.exp(-motion.elapsed_s / MEMORY_S))
+        return self._carried(cv2.INTER_LINEAR) if scores is None else self._average
+
+    def _follow(self, motion: Motion) -> None:
+        """Add up the camera's motion, and the evidence of what does not share it."""
+        step = motion.at_stride(STRIDE)
+        self._moved[:2] = step @ self._moved
+        misfit = cv2.absdiff(motion.luma, _warp(self._luma, step, cv2.INTER_LINEAR))
+        gain = cv2.subtract(misfit, cv2.absdiff(motion.luma, self._luma), dtype=cv2.CV_16S)
+        rate = 1 - math.exp(-motion.elapsed_s / GRAPHIC_MEMORY_S)
+        cv2.accumulateWeighted(cv2.boxFilter(gain, cv2.CV_32F, GRAPHIC_WINDOW), self._fixedness, rate)
+        self._luma = motion.luma
+
+    def _carried(self, interpolation: int) -> np.ndarray:
+        """The average on the latest frame's grid. Where new picture has entered, it goes on as at the old border."""
+        carried = _warp(self._average, self._moved, interpolation)
+        in_graphic = (self._fixedness > GRAPHIC_LEVELS).view(np.uint8)
+        # What comes out from behind a graphic must not take the graphic's scores along.
+        stays = in_graphic | _warp(in_graphic, self._moved, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
+        return cv2.copyTo(self._average, stays, carried)

@@ -35,5 +35,5 @@ class ScenerySmoother:
         if motion.is_cut:
             return logits
         smoothed = logits.copy()
-        smoothed[..., self._labels] = cv2.resize(scores, logits.shape[1::-1]) + best
+        smoothed[..., self._labels] = cv2.resize(scores - _best(scores), logits.shape[1::-1]) + best
         return smoothed
