@@ -15,7 +15,7 @@ from rich.progress import track
 from rtseg.core.errors import UsageError
 from rtseg.core.files import replacing
 from rtseg.datasets import yolo
-from rtseg.datasets.labelled import Shape, file_digest, read_rgb
+from rtseg.datasets.labelled import Shape, area_of, file_digest, read_rgb
 from rtseg.datasets.legend import find_legend_file
 
 TEACHER = "facebook/sam2.1-hiera-tiny"
@@ -25,6 +25,7 @@ TILE_WIDTH, TILE_HEIGHT, SHEET = 64, 128, 512
 TILES_ACROSS = SHEET // TILE_WIDTH
 TILES_PER_SHEET = TILES_ACROSS * (SHEET // TILE_HEIGHT)
 BOX_SHARE_OF_TILE = 0.75
+LARGE_SHARE = 0.28  # of the picture's height. A taller box has more cells in the whole picture than in a tile.
 
 
 class Teacher:
@@ -52,7 +53,13 @@ class Teacher:
 _teacher = cache(Teacher)
 
 
-def _masks(teacher: Teacher, image: np.ndarray, boxes: np.ndarray) -> Iterator[np.ndarray]:
+def _inside(box: np.ndarray, logits: np.ndarray, to_image: np.ndarray, image: np.ndarray) -> np.ndarray:
+    mask, area = np.zeros(image.shape[:2], bool), area_of(box)
+    mask[area] = cv2.warpAffine(logits, to_image, image.shape[1::-1])[area] > 0
+    return mask
+
+
+def _small_masks(image: np.ndarray, boxes: np.ndarray) -> Iterator[np.ndarray]:
     """A boolean mask at the picture's size for each box, for up to one sheet of boxes."""
     sheet = np.zeros((SHEET, SHEET, 3), np.uint8)
     tile_size = np.array([TILE_WIDTH, TILE_HEIGHT])
@@ -70,12 +77,15 @@ def _masks(teacher: Teacher, image: np.ndarray, boxes: np.ndarray) -> Iterator[n
         )
         prompts.append(box * zoom + np.tile(shift + corner, 2))
         to_images.append(np.c_[np.eye(2) * 4 / zoom, (2 - shift - corner) / zoom - 0.5])
-    size = image.shape[1::-1]
-    for box, logits, to_image in zip(boxes, teacher.logits(sheet, np.array(prompts)), to_images, strict=True):
-        x0, y0, x1, y1 = np.maximum(box.round().astype(int), 0)
-        mask = np.zeros(image.shape[:2], bool)
-        mask[y0:y1, x0:x1] = cv2.warpAffine(logits, to_image, size)[y0:y1, x0:x1] > 0
-        yield mask
+    for box, logits, to_image in zip(boxes, _teacher().logits(sheet, np.array(prompts)), to_images, strict=True):
+        yield _inside(box, logits, to_image, image)
+
+
+def _large_masks(image: np.ndarray, boxes: np.ndarray) -> Iterator[np.ndarray]:
+    zoom = SHEET / np.array(image.shape[1::-1])
+    whole = cv2.resize(image, (SHEET, SHEET), interpolation=cv2.INTER_AREA)
+    for box, logits in zip(boxes, _teacher().logits(whole, boxes * np.tile(zoom, 2)), strict=True):
+        yield _inside(box, logits, np.c_[np.diag(4 / zoom), 2 / zoom - 0.5], image)
 
 
 def _cached_instances(image: np.ndarray, shapes: list[Shape], cache: Path) -> Path:
@@ -86,10 +96,13 @@ def _cached_instances(image: np.ndarray, shapes: list[Shape], cache: Path) -> Pa
         return path
     instances = np.zeros(image.shape[:2], np.uint16)
     far_to_near = sorted(range(len(shapes)), key=lambda row: shapes[row].box[3])
-    for first in range(0, len(shapes), TILES_PER_SHEET):
-        rows = far_to_near[first : first + TILES_PER_SHEET]
-        for row, mask in zip(rows, _masks(_teacher(), image, boxes[rows]), strict=True):
-            instances[mask] = row + 1
+    is_large = [shape.box[3] - shape.box[1] > LARGE_SHARE * len(image) for shape in shapes]
+    for masks, wanted in ((_small_masks, False), (_large_masks, True)):
+        chosen = [row for row in far_to_near if is_large[row] == wanted]
+        for first in range(0, len(chosen), TILES_PER_SHEET):
+            rows = chosen[first : first + TILES_PER_SHEET]
+            for row, mask in zip(rows, masks(image, boxes[rows]), strict=True):
+                instances[mask] = row + 1
     cache.mkdir(parents=True, exist_ok=True)
     with replacing(path) as unfinished:
         unfinished.write_bytes(cv2.imencode(".png", instances)[1].tobytes())

@@ -15,7 +15,7 @@ from rtseg.datasets.labelled import UNLABELLED, Picture, Shape, area_of, read_rg
 from rtseg.datasets.masks import read_masks
 from rtseg.training.box_masks import box_instances
 from rtseg.training.recipe import DataSet
-from rtseg.training.soccer import repair
+from rtseg.training.soccer import outlining, repair
 from rtseg.training.soccer.sample import (
     ANYTHING,
     BACKGROUND,
@@ -51,14 +51,18 @@ def _ball_boxes(allowed: np.ndarray) -> np.ndarray:
     return stats[stats[:, 4] >= 9, :4]
 
 
-def _from_masks(picture: Picture, meanings: np.ndarray, is_careful: bool) -> Sample:
+def _from_masks(picture: Picture, meanings: np.ndarray, is_careful: bool, mask_cache: Path | None) -> Sample:
     image, labels = picture.read()
     sample = without_objects(image, meanings[labels.mask])
     sample.balls = _ball_boxes(sample.allowed)
     if not is_careful:
+        repair.doubt_islands(sample.allowed)
         repair.separate_frame_from_net(image, sample.allowed)
         repair.doubt_loose_brushwork(image, sample.allowed, ball_is_labelled=len(sample.balls) > 0)
-    repair.add_lone_people(sample, surely(sample.allowed, PERSON), is_tight=is_careful)
+    if mask_cache:
+        outlining.outline_near_people(sample, mask_cache, is_careful)
+    beside_known = repair.morph(sample.owners > 0, cv2.MORPH_DILATE, 9)
+    repair.add_lone_people(sample, surely(sample.allowed, PERSON) & ~beside_known, is_tight=is_careful)
     return sample
 
 
@@ -79,12 +83,7 @@ def _from_yolo(path: Path, labels: dict[str, int], mask_cache: Path | None) -> S
             cv2.fillPoly(sample.allowed, outline, roles, shift=_POLYGON_BITS)
             cv2.fillPoly(sample.owners, outline, sample.add_person(shape.box, roles), shift=_POLYGON_BITS)
         elif isinstance(instances, np.ndarray):
-            mask = instances[area] == row
-            # SAM's outline of a small person is about a pixel too wide.
-            inside = cv2.erode(mask.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) > 0
-            sample.allowed[area][mask] |= roles
-            sample.allowed[area][inside] = roles
-            sample.owners[area][mask] = sample.add_person(shape.box, roles)
+            outlining.add_outlined(sample, area, instances[area] == row, shape.box, roles)
         else:
             sample.allowed[area] |= roles
             _mark_trunk(sample, shape.box, roles)
@@ -111,11 +110,17 @@ def _with_objects_unknown(image: np.ndarray) -> Sample:
     return sample
 
 
-def _from_loose_boxes(path: Path, labels: dict[str, int]) -> Sample:
+def _from_loose_boxes(path: Path, labels: dict[str, int], mask_cache: Path | None) -> Sample:
     sample = _with_objects_unknown(read_rgb(path))
-    for _, shape in _far_to_near(yolo.read_shapes(yolo.label_path(path), *sample.image.shape[1::-1])):
+    shapes = [shape for _, shape in _far_to_near(yolo.read_shapes(yolo.label_path(path), *sample.image.shape[1::-1]))]
+    roles = [labels[str(shape.class_index)] for shape in shapes]
+    for shape in shapes:
         sample.allowed[around(shape.box, 0.2 * (shape.box[3] - shape.box[1]))] |= PERSON
-        _mark_trunk(sample, shape.box, labels[str(shape.class_index)])
+    is_outlined = np.zeros(len(shapes), bool)
+    if mask_cache:
+        is_outlined = outlining.outline_loose_boxes(sample, shapes, roles, mask_cache)
+    for row in np.flatnonzero(~is_outlined):
+        _mark_trunk(sample, shapes[row].box, roles[row])
     return sample
 
 
@@ -128,7 +133,7 @@ def _from_goals(path: Path, goals: list[list[list[float]]]) -> Sample:
     return sample
 
 
-def _mask_entries(folder: Path, labels: dict[str, int], is_careful: bool) -> list[Entry]:
+def _mask_entries(folder: Path, labels: dict[str, int], is_careful: bool, mask_cache: Path | None) -> list[Entry]:
     images = yolo.list_images(folder) + sorted((folder / "labels").glob("*.png"))
     masks = read_masks(folder, images, {int(label) if label.isdigit() else label: label for label in labels})
     if masks is None:
@@ -139,16 +144,17 @@ def _mask_entries(folder: Path, labels: dict[str, int], is_careful: bool) -> lis
     def label_file(path: Path) -> Path:
         return path.with_name(f"{path.name}___fuse.png") if is_careful else yolo.label_path(path, ".png")
 
-    return [Entry(p.path, label_file(p.path), partial(_from_masks, p, meanings, is_careful)) for p in masks.pictures]
+    read = partial(_from_masks, meanings=meanings, is_careful=is_careful, mask_cache=mask_cache)
+    return [Entry(picture.path, label_file(picture.path), partial(read, picture)) for picture in masks.pictures]
 
 
 def list_entries(dataset: DataSet, data: Path, mask_cache: Path | None) -> list[Entry]:
-    """With no `mask_cache`, bare boxes are not turned into masks."""
+    """With no `mask_cache`, no person is given a model-labelled outline."""
     folder, labels = data / dataset.folder, {label: bits(*names) for label, names in dataset.labels.items()}
     read: Callable[[Path], Sample]
     match dataset.format:
         case "colour_masks" | "index_masks":
-            return _mask_entries(folder, labels, is_careful=dataset.format == "colour_masks")
+            return _mask_entries(folder, labels, dataset.format == "colour_masks", mask_cache)
         case "goal_corners":
             listing = folder / "labels.json"
             pictures = [(folder / row["file"], row["goals"]) for row in json.loads(read_text(listing))]
@@ -158,7 +164,7 @@ def list_entries(dataset: DataSet, data: Path, mask_cache: Path | None) -> list[
         case "yolo_boxes":
             read = partial(_from_yolo, labels=labels, mask_cache=mask_cache)
         case "yolo_loose_boxes":
-            read = partial(_from_loose_boxes, labels=labels)
+            read = partial(_from_loose_boxes, labels=labels, mask_cache=mask_cache)
         case _:
             raise UsageError(f"{dataset.folder}: unknown format {dataset.format!r}")
     return [Entry(path, yolo.label_path(path), partial(read, path)) for path in yolo.list_images(folder)]

@@ -89,6 +89,16 @@ def doubt_loose_brushwork(image: np.ndarray, allowed: np.ndarray, ball_is_labell
     allowed[spill | (morph(person, cv2.MORPH_DILATE, 7) & field & unlike_grass)] |= GROUND | PERSON
 
 
+def doubt_islands(allowed: np.ndarray) -> None:
+    """People are sometimes painted in the colour of the boards or the stands, which do not stand amid the field."""
+    numbers, stats = blobs(surely(allowed, AUDIENCE | ADVERTISEMENT))
+    for number, box in enumerate(stats, 1):
+        area, (width, height) = around(box, 3), box[2:4] - box[:2]
+        island = numbers[area] == number
+        if width < 1.5 * height < len(allowed) and (allowed[area][~island] == GROUND).mean() > 0.6:
+            allowed[area][island] = ANYTHING
+
+
 def separate_frame_from_net(image: np.ndarray, allowed: np.ndarray) -> None:
     """Where "goal" includes the net, keep only its long, solid, white strokes as the frame."""
     numbers, stats = blobs(allowed == GOAL_BAR)
