@@ -18,7 +18,7 @@ from rtseg.backends.choice import open_engine
 from rtseg.backends.engine import Shapes
 from rtseg.camera.motion import Camera
 from rtseg.detect.decoders import people_decoder
-from rtseg.detect.soccer import detect
+from rtseg.detect.soccer import detect, find_scenery
 from rtseg.evaluation.labels import read_clips
 from rtseg.evaluation.metrics.people import tally_purity
 from rtseg.evaluation.metrics.reference import hota
@@ -33,6 +33,7 @@ def ours(size):
     tracker, daylight, roles = PeopleTracker(size), Daylight(), Roles((None, None))
 
     def update(found, motion, _):
+        tracker.predict(motion)
         tracker.update(daylight.correct(found.people, motion.elapsed_s), motion)
         tracker.split(roles.update(tracker.tracks, found.goal, motion.elapsed_s))
         tracks = tracker.tracks[tracker.reported()]
@@ -67,7 +68,7 @@ def main(path):
     found, spent_s = {name: [] for name in trackers}, dict.fromkeys(trackers, 0.0)
     for frame in source.frames():
         outputs = engine.infer(frame)
-        seen = detect(outputs, decoder), camera.update(frame), outputs["picture"][..., ::-1].copy()
+        seen = detect(outputs, decoder, find_scenery(outputs)), camera.update(frame), outputs["picture"][..., ::-1].copy()
         for name, update in trackers.items():
             started = time.thread_time()
             ids, boxes = update(*seen)

@@ -112,3 +112,9 @@ def needs(*programs):
 def ffmpeg(options, output, source=SAMPLE):
     subprocess.run(["ffmpeg", "-v", "error", "-y", "-i", source, *options.split(), f"file:{output}"], check=True)
     return Path(output)
+
+
+def advance(tracker, people, motion, *searched):
+    """Take a `PeopleTracker` through one frame."""
+    tracker.predict(motion)
+    tracker.update(people, motion, *searched)

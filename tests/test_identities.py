@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import motion
+from helpers import advance, motion
 
 from rtseg.detect.kits import TRAITS_SIZE
 from rtseg.detect.people import DETECTION
@@ -19,7 +19,7 @@ def follow(scenes, seed=0):
         for person, (x, traits) in zip(found, scene, strict=True):
             person["box"], person["traits"] = (x - 10, 200, x + 10, 250), traits + rng.normal(0, 0.06, TRAITS_SIZE)
         found["score"] = found["visibility"] = found["on_ground"] = 0.95
-        tracker.update(found, motion(is_cut=step == 0))
+        advance(tracker, found, motion(is_cut=step == 0))
         tracks = tracker.tracks[tracker.reported()]
         frames.append(tracks["id"][tracks["box"][:, 0].argsort()].tolist())
         assert len(set(frames[-1])) == len(frames[-1])

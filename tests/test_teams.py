@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from helpers import motion, sample_pictures, write_video
+from helpers import advance, motion, sample_pictures, write_video
 
 import rtseg
 from rtseg import Label, Team
@@ -119,7 +119,7 @@ def test_stripes_and_hoops_of_the_same_colours_are_two_teams():
     stripes, hoops = bands[np.arange(16) // 2 % 2][None], bands[np.arange(24) // 2 % 2][:, None]
     tracker, roles, people = PeopleTracker((480, 120)), Roles((None, None)), painted([stripes, hoops] * 6)
     for step in range(10):
-        tracker.update(people, motion(is_cut=step == 0))
+        advance(tracker, people, motion(is_cut=step == 0))
         roles.update(tracker.tracks, np.empty((0, 2)), 0.04)
     labels = tracker.tracks["label"].tolist()
     assert labels in ([Label.TEAM_A, Label.TEAM_B] * 6, [Label.TEAM_B, Label.TEAM_A] * 6)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import balls, motion
+from helpers import advance, balls, motion
 
 from rtseg.detect.people import DETECTION
 from rtseg.detect.searched import Searched
@@ -25,7 +25,7 @@ def people(*rows):
 def follow(scenes, shift=lambda step: (0, 0)):
     tracker = PeopleTracker(SIZE)
     for step, scene in enumerate(scenes):
-        tracker.update(people(*scene), motion(shift(step), is_cut=step == 0))
+        advance(tracker, people(*scene), motion(shift(step), is_cut=step == 0))
         yield tracker.tracks[tracker.reported()]
 
 
@@ -69,7 +69,7 @@ ELSEWHERE = Searched(np.array([[700, 0, 900, 100]]), SIZE)
 def tracker_with_one_person():
     tracker = PeopleTracker(SIZE)
     for step in range(10):
-        tracker.update(people((300, 0, 0.9)), motion(is_cut=step == 0))
+        advance(tracker, people((300, 0, 0.9)), motion(is_cut=step == 0))
     return tracker
 
 
@@ -77,7 +77,7 @@ def tracker_with_one_person():
 def test_somebody_is_missed_only_where_the_network_looked(region, ids):
     tracker = tracker_with_one_person()
     for _ in range(40):
-        tracker.update(people(), motion(), Searched(np.array([region]), SIZE))
+        advance(tracker, people(), motion(), Searched(np.array([region]), SIZE))
     reported = tracker.tracks[tracker.reported()]
     assert reported["id"].tolist() == ids
     assert (reported["unseen_s"] > 1.5).all()
@@ -86,14 +86,14 @@ def test_somebody_is_missed_only_where_the_network_looked(region, ids):
 def test_a_newcomer_does_not_take_the_id_of_somebody_who_was_not_looked_for():
     tracker, right_part = tracker_with_one_person(), Searched(np.array([[400, 0, 960, 544]]), SIZE)
     for _ in range(40):
-        tracker.update(people(), motion(), right_part)
-    tracker.update(people((420, 0, 0.9)), motion(), right_part)
+        advance(tracker, people(), motion(), right_part)
+    advance(tracker, people((420, 0, 0.9)), motion(), right_part)
     assert ids_from_the_left(tracker.tracks[tracker.reported()]) == [1, 2]
 
 
 def test_somebody_whom_a_pan_takes_out_of_the_picture_is_missed_wherever_the_network_looks():
     tracker = tracker_with_one_person()
-    tracker.update(people(), motion((-400, 0)), ELSEWHERE)
+    advance(tracker, people(), motion((-400, 0)), ELSEWHERE)
     assert not tracker.reported().any()
 
 

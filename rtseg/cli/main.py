@@ -68,6 +68,7 @@ _SHARED: dict[str, dict[str, Any]] = {
     "--backend": {"default": "auto", "choices": ["auto", "tensorrt", "cuda", "openvino"]},
     "--precision": {"default": "auto", "choices": ["auto", *_PRECISIONS]},
     "--no-smoothing": {"dest": "smoothing", "action": "store_false", "help": "do not steady the mask over time"},
+    "--no-tiles": {"dest": "tiles", "action": "store_false", "help": "show the network every frame whole"},
     "--input-size": {"type": size, "metavar": "WxH", "help": "about how many pixels the network sees"},
     "--sensitivity": {"type": rate, "default": 1.0, "metavar": "S", "help": "for --anomalies; above 1 flags more"},
     "--classes": {"type": Path, "metavar": "FILE", "help": "the class names, if the dataset does not hold them"},
@@ -87,7 +88,7 @@ def _add_command(commands: Any, name: str, summary: str, shared: Iterable[str] =
     return command.add_argument
 
 
-_PIPELINE = ("--model", "--backend", "--precision", "--input-size", "--no-smoothing", "--sensitivity")
+_PIPELINE = ("--model", "--backend", "--precision", "--input-size", "--no-smoothing", "--no-tiles", "--sensitivity")
 _DATASET = ("--classes", "--split-file")
 
 

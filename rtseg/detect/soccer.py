@@ -1,6 +1,7 @@
 """The detecting step for a soccer model. It remembers nothing of other frames."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,13 +27,22 @@ class Detections:
     to_pitch: np.ndarray | None = None  # (3, 3), to metres, where this is the main camera and it is placed
 
 
+class Scenery(NamedTuple):
+    """What the trackers need of the background, as `Detections` hold it."""
+
+    ground: np.ndarray
+    goal: np.ndarray
+
+
 def find_ground(outputs: Outputs) -> np.ndarray:
     """From the frame's own scores, so that objects are the same with and without smoothing."""
     return outputs["background"][..., Label.GROUND] == 0
 
 
-def detect(outputs: Outputs, decoder: PeopleDecoder) -> Detections:
-    ground = find_ground(outputs)
+def find_scenery(outputs: Outputs) -> Scenery:
     is_goal = outputs["background"][::GOAL_STEP, ::GOAL_STEP, Label.GOAL_BAR] == 0
-    goal = np.argwhere(is_goal)[:, ::-1] * GOAL_STEP * STRIDE
-    return Detections(find_people(outputs, ground, decoder), find_candidates(outputs), ground, goal)
+    return Scenery(find_ground(outputs), np.argwhere(is_goal)[:, ::-1] * float(GOAL_STEP * STRIDE))
+
+
+def detect(outputs: Outputs, decoder: PeopleDecoder, scenery: Scenery, searched: Searched = EVERYWHERE) -> Detections:
+    return Detections(find_people(outputs, scenery.ground, decoder), find_candidates(outputs), *scenery, searched)

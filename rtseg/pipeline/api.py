@@ -28,6 +28,7 @@ def segment(
     pitch: str | tuple[float, float] | None = None,
     landmarks: str | os.PathLike[str] | Sequence[Sequence[float]] | None = None,
     pitch_model: str | Path = "pitch",
+    tiles: bool = True,
     masks: bool = True,
     instances: bool = False,
     matte_of: str | Sequence[str] = (),
@@ -40,7 +41,7 @@ def segment(
     when the generator is exhausted, closed or dropped.
     """
     segmenting = model, backend, precision, input_size, smoothing, team_a, team_b, anomalies, sensitivity
-    settings = Settings(*segmenting, calibration, pitch, landmarks, pitch_model)
+    settings = Settings(*segmenting, calibration, pitch, landmarks, pitch_model, tiles)
     matte_of = (matte_of,) if isinstance(matte_of, str) else matte_of
     opened = open_source(source, fps, reconnect_s)
     pipeline = Pipeline(opened, settings, with_masks=masks, with_instances=instances, matte_of=matte_of)

@@ -60,11 +60,11 @@ def metres_off_pitch(boxes: np.ndarray, seen: Observation) -> np.ndarray:
     return np.asarray(beyond * ((beyond == 0).mean() >= MIN_ON_PITCH_SHARE))
 
 
-def _shows_play(scene: Scene, seen: Observation) -> bool:
+def _shows_play(scene: Scene) -> bool:
     """Whether a picture with no pitch that can be placed is still a close-up of the match."""
-    if "background" not in seen.outputs:
+    if scene.ground is None:
         return any(map(is_person, scene.objects))
-    return bool((seen.outputs["background"][::4, ::4, Label.GROUND] == 0).mean() > MIN_GROUND_SHARE)
+    return bool(scene.ground[::4, ::4].mean() > MIN_GROUND_SHARE)
 
 
 def _heights_m(projection: np.ndarray, to_pitch: np.ndarray, boxes: np.ndarray) -> np.ndarray:
@@ -87,11 +87,7 @@ class Placer:
         self._has_true_scale |= seen.motion.is_cut
         calibration = self._judged_by_people(seen.calibration, boxes_of(people))
         scene.objects = self._placed(scene.objects, people, calibration, float(seen.picture.time))
-        return (
-            calibration
-            if calibration.view
-            else replace(calibration, view="other" if _shows_play(scene, seen) else "none")
-        )
+        return calibration if calibration.view else replace(calibration, view="other" if _shows_play(scene) else "none")
 
     def _judged_by_people(self, calibration: Calibration, boxes: np.ndarray) -> Calibration:
         """A small pitch can be marked like a full one, but then its people come out as giants."""

@@ -1,5 +1,7 @@
 """Joins the steps after a plain network, whose classes are its own: its patches are tracked, its scenery smoothed."""
 
+from functools import partial
+
 from rtseg.core.results import Team
 from rtseg.core.stopwatch import Stopwatch
 from rtseg.detect.patches import PatchDetections, PatchDetector
@@ -7,7 +9,7 @@ from rtseg.masks.compose import paint_classes
 from rtseg.masks.matte import class_matte
 from rtseg.masks.scenery import ScenerySmoother
 from rtseg.network.model import Model
-from rtseg.pipeline.scene import Composing, Observation, Scene, to_objects
+from rtseg.pipeline.scene import Composing, Observation, Pictures, Scene, to_objects
 from rtseg.track.plain import PlainTracker
 
 
@@ -26,22 +28,21 @@ class PlainAnalyser:
         self._stopwatch, self._composing = stopwatch, composing
 
     def analyse(self, seen: Observation) -> Scene:
+        logits = seen.outputs["logits"]
         with self._stopwatch("detection"):
-            found = self._detector.detect(seen.outputs["logits"], seen.spaces.input)
+            found = self._detector.detect(logits, seen.spaces.input)
         with self._stopwatch("tracking"):
             objects = to_objects(self._tracker.update(found.patches, seen.motion), seen.spaces, self._classes)
-        scene = Scene(objects, self._pins)
-        if self._composing.masks:
-            self._compose(scene, seen, found)
-        return scene
+        return Scene(objects, self._pins, partial(self._compose, seen, found))
 
-    def _compose(self, scene: Scene, seen: Observation, found: PatchDetections) -> None:
+    def _compose(self, seen: Observation, found: PatchDetections) -> Pictures:
         logits, size = found.logits, seen.spaces.picture.size
         if self._smoother:
             with self._stopwatch("smoothing"):
                 logits = self._smoother.update(logits, found.object_leads, seen.motion)
         with self._stopwatch("mask"):
-            scene.mask = paint_classes(logits, size.height, size.width)
+            pictures = Pictures(paint_classes(logits, size.height, size.width))
         if self._composing.matte_of:
             with self._stopwatch("matte"):
-                scene.matte = class_matte(logits, self._composing.matte_of, seen.picture.planes)
+                pictures.matte = class_matte(logits, self._composing.matte_of, seen.picture.planes)
+        return pictures

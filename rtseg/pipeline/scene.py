@@ -1,11 +1,13 @@
 """What an analyser is given for one frame, and what it makes of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
-from rtseg.camera.calibrator import UNPLACED, Calibration
+from rtseg.camera.calibrator import Calibration
 from rtseg.camera.motion import Motion
 from rtseg.core.results import Team, TrackedObject
 from rtseg.core.spaces import FrameSpaces
@@ -20,37 +22,56 @@ CONFIDENCE_HALF_LIFE_S = 0.25  # while an object is not seen
 class Observation:
     """A frame, and all that was measured in it before it reached the trackers."""
 
+    frame: Frame
     picture: Frame  # without black bars
     spaces: FrameSpaces
     motion: Motion
-    outputs: Outputs  # of the look at the whole picture
-    calibration: Calibration = UNPLACED
+    calibration: Calibration
+    is_whole_due: bool  # whether objects are sought in the whole picture, whatever the trackers expect
+    infer: Callable[[], Outputs]
+
+    @cached_property
+    def outputs(self) -> Outputs:
+        """Of a look at the whole picture, which is taken now if it has not been started."""
+        return self.infer()
+
+
+@dataclass
+class Pictures:
+    """Each is of the picture, without its black bars. The last three are made only if they are wanted."""
+
+    mask: np.ndarray
+    owners: np.ndarray | None = None  # uint8: n where a pixel is the nth of `owner_ids`, for a network that can tell
+    owner_ids: tuple[int, ...] = ()
+    matte: np.ndarray | None = None
 
 
 @dataclass
 class Scene:
     objects: list[TrackedObject]
     teams: tuple[Team, Team]
-    # Each of these is of the picture, and is made only if it is wanted.
-    mask: np.ndarray | None = None
-    owners: np.ndarray | None = None  # uint8: n where a pixel is the nth of `owner_ids`, for a network that can tell
-    owner_ids: tuple[int, ...] = ()
-    matte: np.ndarray | None = None
+    compose: Callable[[], Pictures]  # called for every frame in order or for none, and perhaps by another thread
+    ground: np.ndarray | None = None  # bool cells, for a network that knows it
 
 
 @dataclass(frozen=True)
 class Composing:
-    """Which pictures an analyser makes of each frame."""
+    """Which pictures are made of each frame."""
 
     masks: bool
     instances: bool
     matte_of: tuple[int, ...]  # mask indices; with none there is no matte
     smoothing: bool
 
+    @property
+    def needs_whole_pictures(self) -> bool:
+        """An unsmoothed mask owes nothing to other frames, and a matte must leave out even those with no track."""
+        return self.masks and (not self.smoothing or bool(self.matte_of))
+
 
 class Analyser(Protocol):
     def analyse(self, seen: Observation) -> Scene:
-        """Detect, track and compose. Frames come in order."""
+        """Detect and track. Frames come in order."""
         ...
 
 

@@ -30,6 +30,7 @@ class Settings:
     pitch: str | tuple[float, float] | None = None  # made a `PitchSize`
     landmarks: str | os.PathLike[str] | Sequence[Sequence[float]] | None = None  # read at once, and made `Landmarks`
     pitch_model: str | Path = PITCH
+    tiles: bool = True
 
     @classmethod
     def from_options(cls, options: object) -> "Settings":

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import cv2
@@ -12,40 +12,37 @@ import numpy as np
 
 from rtseg.backends.choice import Engines
 from rtseg.backends.engine import Shapes
-from rtseg.camera.motion import Camera, Motion
+from rtseg.camera.calibrator import UNPLACED
+from rtseg.camera.motion import Camera
 from rtseg.core.classes import Label
 from rtseg.core.errors import UsageError
 from rtseg.core.spaces import FrameSpaces, Region
 from rtseg.core.stopwatch import Stopwatch
 from rtseg.core.threads import run_ahead
 from rtseg.detect.anomalies import AnomalyScorer, anomaly_map
-from rtseg.masks.edges import FULL
-from rtseg.masks.instances import number_instances
 from rtseg.network.heads import Outputs
 from rtseg.network.model import fit_input, load_model
 from rtseg.pipeline import letterbox
+from rtseg.pipeline.finishing import Finisher
 from rtseg.pipeline.numbers import NumberReader, open_number_engine
 from rtseg.pipeline.pins import parse_team
 from rtseg.pipeline.placing import compile_kernels, open_placer
 from rtseg.pipeline.plain import PlainAnalyser
 from rtseg.pipeline.result import Result
 from rtseg.pipeline.scene import Analyser, Composing, Observation, Scene
+from rtseg.pipeline.scout import Scout, Timetable
 from rtseg.pipeline.second_look import SecondLook
 from rtseg.pipeline.settings import Settings
+from rtseg.pipeline.sheets import SheetViewer
 from rtseg.pipeline.soccer import SoccerAnalyser
 from rtseg.pipeline.unknown import UnknownAnalyser
 from rtseg.video.frame import Frame
 from rtseg.video.live import LiveSource
 from rtseg.video.source import Source
 
-
-@dataclass(frozen=True)
-class _Prepared:
-    whole: Frame
-    picture: Frame  # without black bars
-    spaces: FrameSpaces
-    motion: Motion
-    outputs: Callable[[], Outputs]
+# Takes a picture and whether to start on it at once, and gives a way to wait for the network's maps.
+_Submit = Callable[[Frame, bool], Callable[[], Outputs]]
+FRAMES_AHEAD = 6  # of the trackers. The network takes several frames' time over a whole picture.
 
 
 class Pipeline:
@@ -88,11 +85,13 @@ class Pipeline:
             self._number_engine = open_number_engine(engines, engine)
         self._open_placer = open_placer(engines, engine, settings, source.size) if settings.calibration else None
         self.on_gpu = engine.backend != "openvino"
+        # A GPU takes less time over a whole picture than the trackers do, and need not wait for them.
+        has_tiles = settings.tiles and "instances" in self.model.heads and not (self.on_gpu or source.is_picture)
+        self._viewer = SheetViewer(engines, engine, self.model) if has_tiles else None
         self.classes = dict(enumerate(self.model.mask_classes))
         if settings.anomalies:
             self.classes[max(int(Label.UNKNOWN), len(self.classes))] = str(Label.UNKNOWN)
         indices = {name: index for index, name in self.classes.items()}
-        self._bars_label = indices.get("audience", indices.get("background", 0))
         if strangers := [name for name in matte_of if name not in indices]:
             raise UsageError(f"a matte cannot be of {strangers[0]!r}; the classes are {', '.join(indices)}")
         with_masks = with_masks or with_instances or bool(matte_of)
@@ -104,20 +103,22 @@ class Pipeline:
         cv2.setNumThreads(0)
 
     def _forget(self) -> None:
-        self.stopwatch, self._shot = Stopwatch(), -1
-        model, settings = self.model, self.settings
+        model, settings, stopwatch = self.model, self.settings, Stopwatch()
+        self.stopwatch, self._scout = stopwatch, Scout(self._viewer, stopwatch)
         self._analyser: Analyser = (
-            PlainAnalyser(model, self.input_size, self._pins, self.stopwatch, self._composing)
+            PlainAnalyser(model, self.input_size, self._pins, stopwatch, self._composing)
             if model.is_plain
-            else SoccerAnalyser(model, self.input_size, self._pins, self._second_look, self.stopwatch, self._composing)
+            else SoccerAnalyser(
+                model, self.input_size, self._pins, self._scout, self._second_look, stopwatch, self._composing
+            )
         )
-        self._calibrator, self._placer = self._open_placer() if self._open_placer else (None, None)
-        self._numbers = None if model.is_plain else NumberReader(self._number_engine)
-        self._unknown = None
+        self._calibrator, placer = self._open_placer() if self._open_placer else (None, None)
+        numbers, unknown = None if model.is_plain else NumberReader(self._number_engine), None
         if settings.anomalies:
             scorer = AnomalyScorer(model, self.engine.precision, settings.sensitivity)
             label = max(self.classes) if model.is_plain else Label.UNKNOWN
-            self._unknown = UnknownAnalyser(scorer, label, self.source.is_picture)
+            unknown = UnknownAnalyser(scorer, label, self.source.is_picture)
+        self._finisher = Finisher(self.classes, self._composing, self._with_logits, numbers, unknown, placer, stopwatch)
 
     def warm_up(self, start_s: float, duration_s: float | None) -> Result:
         """Put the first frames through every stage, so that all is compiled. Return the first result."""
@@ -128,7 +129,7 @@ class Pipeline:
             results = self.results(start_s, duration_s)
         with closing(results):
             first, *_ = itertools.islice(results, 2)
-        if self._placer:
+        if self._calibrator:
             compile_kernels(first.picture)
         self._forget()
         return first
@@ -139,95 +140,55 @@ class Pipeline:
         frames = self.source.frames(start_s, duration_s, self.on_gpu)
         if self.source.is_live:  # a queue would only hold frames while they grow old
             return self._in_turn(frames)
-        return run_ahead(self._overlapped(frames, start_s), 3, "objects")
+        return run_ahead(self._overlapped(frames, start_s), 3, "finishing")
 
     def _in_turn(self, frames: Generator[Frame, None, None]) -> Generator[Result, None, None]:
-        with closing(self._prepare(frames, lambda frame: partial(self._infer, frame))) as prepared:
-            yield from map(self._analyse, prepared)
+        with closing(self._observe(frames, lambda picture, _: partial(self._infer, picture))) as observations:
+            for seen in observations:
+                yield self._finisher.finish(seen, self._analyser.analyse(seen))
 
     def _overlapped(self, frames: Generator[Frame, None, None], start_s: float) -> Generator[Result, None, None]:
-        workers, result = self.engine.concurrency, None
-        with ThreadPoolExecutor(workers, "rtseg-engine") as pool:
-            ahead = self._prepare(frames, lambda frame: pool.submit(self._infer, frame).result)
-            with closing(run_ahead(ahead, workers + 2, "decoder")) as prepared:
-                for item in prepared:
-                    yield (result := self._analyse(item))
+        result = None
+        with ThreadPoolExecutor(self.engine.concurrency, "rtseg-engine") as pool:
+
+            def submit(picture: Frame, at_once: bool) -> Callable[[], Outputs]:
+                start = partial(pool.submit, self._infer, picture)
+                return start().result if at_once else lambda: start().result()
+
+            with closing(run_ahead(self._analyse(self._observe(frames, submit)), 2, "objects")) as scenes:
+                for seen, scene in scenes:
+                    yield (result := self._finisher.finish(seen, scene))
         if result is None:
             lasts_s = self.source.duration_s or 0
             raise UsageError(f"{self.source.name}: no frames at {start_s:g} s; it lasts {lasts_s:.1f} s")
 
-    def _prepare(
-        self, frames: Generator[Frame, None, None], submit: Callable[[Frame], Callable[[], Outputs]]
-    ) -> Generator[_Prepared, None, None]:
-        camera = Camera(self.input_size)
+    def _analyse(
+        self, observations: Generator[Observation, None, None]
+    ) -> Generator[tuple[Observation, Scene], None, None]:
+        with closing(run_ahead(observations, FRAMES_AHEAD, "decoder")) as ahead:
+            for seen in ahead:
+                yield seen, self._analyser.analyse(seen)
+
+    def _observe(self, frames: Generator[Frame, None, None], submit: _Submit) -> Generator[Observation, None, None]:
+        camera, timetable = Camera(self.input_size), Timetable(self.input_size)
+        needs_all = self._composing.needs_whole_pictures or self.settings.anomalies or self._with_logits
         with closing(frames):
             while True:
                 with self.stopwatch("decode"):
-                    whole = next(frames, None)
-                if whole is None:
+                    frame = next(frames, None)
+                if frame is None:
                     return
-                picture, shown = letterbox.cut_out(whole, self.source.picture_area)
-                outputs = submit(picture)
+                picture, shown = letterbox.cut_out(frame, self.source.picture_area)
+                spaces, calibration = FrameSpaces.of(frame.size, shown, picture.size, self.input_size), UNPLACED
                 with self.stopwatch("camera"):
                     motion = camera.update(picture)
-                spaces = FrameSpaces.of(whole.size, shown, picture.size, self.input_size)
-                yield _Prepared(whole, picture, spaces, motion, outputs)
+                is_due = self._viewer is None or timetable.is_due(motion)
+                infer = submit(picture, is_due or needs_all or self._scout.is_crowded)
+                if self._calibrator:
+                    with self.stopwatch("calibration"):
+                        calibration = self._calibrator.update(picture, spaces, motion)
+                yield Observation(frame, picture, spaces, motion, calibration, is_due, infer)
 
     def _infer(self, frame: Frame) -> Outputs:
         with self.stopwatch("inference"):
             return self.engine.infer(frame)
-
-    def _analyse(self, item: _Prepared) -> Result:
-        seen, spaces = Observation(item.picture, item.spaces, item.motion, item.outputs()), item.spaces
-        if seen.motion.starts_shot:
-            self._shot += 1
-        if self._calibrator:
-            with self.stopwatch("calibration"):
-                seen = replace(seen, calibration=self._calibrator.update(seen.picture, spaces, seen.motion))
-        scene, calibration = self._analyser.analyse(seen), seen.calibration
-        if self._numbers:
-            with self.stopwatch("numbers"):
-                scene.objects = self._numbers.numbered(scene.objects, seen.picture, spaces)
-        mask, scores, logits = np.empty((0, 0), np.uint8), None, None
-        if self._unknown:
-            with self.stopwatch("anomalies"):
-                scores = letterbox.put_back(self._unknown.flag(scene, seen), spaces, 0)
-        if self._placer:
-            with self.stopwatch("positions"):
-                calibration = self._placer.place(scene, seen)
-        if scene.mask is not None:
-            mask = letterbox.put_back(scene.mask, spaces, self._bars_label, per_pixel=True)
-        if self._with_logits:
-            logits = letterbox.put_back(seen.outputs["logits"], spaces, 0)
-        return Result(
-            frame=item.whole.index,
-            time_s=float(item.whole.time),
-            shot=self._shot,
-            objects=tuple(scene.objects),
-            teams=scene.teams,
-            camera=spaces.input_to_displayed.motion(seen.motion.matrix),
-            classes=self.classes,
-            view=calibration.view,
-            homography=calibration.homography,
-            pitch_size=calibration.pitch_size,
-            mask=mask,
-            instances=self._instances(scene, mask, spaces) if self._composing.instances else None,
-            matte=self._matte(scene, mask, spaces),
-            picture=item.whole,
-            anomaly_scores=scores,
-            logits=logits,
-        )
-
-    def _instances(self, scene: Scene, mask: np.ndarray, spaces: FrameSpaces) -> np.ndarray:
-        with self.stopwatch("instances"):
-            owners = None if scene.owners is None else letterbox.put_back(scene.owners, spaces, 0, per_pixel=True)
-            return number_instances(mask, scene.objects, owners, scene.owner_ids)
-
-    def _matte(self, scene: Scene, mask: np.ndarray, spaces: FrameSpaces) -> np.ndarray | None:
-        if scene.matte is None:
-            return None
-        wanted, unknown = self._composing.matte_of, max(self.classes)
-        matte = letterbox.put_back(scene.matte, spaces, FULL if self._bars_label in wanted else 0, per_pixel=True)
-        if self._unknown:
-            matte[mask == unknown] = FULL if unknown in wanted else 0
-        return matte

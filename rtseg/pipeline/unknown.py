@@ -7,7 +7,7 @@ from rtseg.core.classes import Label
 from rtseg.core.results import TrackedObject
 from rtseg.core.spaces import FrameSpaces
 from rtseg.detect.anomalies import OUTLINE_SCORE, AnomalyScorer, find_regions, looks_like_graphic
-from rtseg.pipeline.scene import Observation, Scene, to_objects
+from rtseg.pipeline.scene import Observation, Pictures, Scene, to_objects
 from rtseg.track.patches import PatchTrack, PatchTracker
 
 PERSISTENCE_S, COAST_S, MEMORY_S = 0.3, 0.3, 3.0
@@ -35,7 +35,7 @@ class UnknownAnalyser:
         self._tracker = PatchTracker(MEMORY_S, FIRST_ID)
         self._ages_s: dict[int, float] = {}  # of the other objects, by track
 
-    def flag(self, scene: Scene, seen: Observation) -> np.ndarray:
+    def flag(self, scene: Scene, pictures: Pictures | None, seen: Observation) -> np.ndarray:
         """Change the scene inside the flagged regions only. Returns the scores, in units of the threshold."""
         scores, ground = self._scorer.score(seen.outputs)
         self._tracker.update(find_regions(scores, ground, self._label), seen.motion)
@@ -51,8 +51,8 @@ class UnknownAnalyser:
                 o for o in scene.objects if o.label == self._label or not is_mistaken(o, found, scores, seen.spaces)
             ]
             scene.objects.append(found)
-            if scene.mask is not None and not track.unseen_s:
-                self._paint(scene.mask, track, scores, seen.spaces)
+            if pictures and not track.unseen_s:
+                self._paint(pictures.mask, track, scores, seen.spaces)
         return scores
 
     def _has_proved_itself(self, track: PatchTrack, scene: Scene, seen: Observation) -> bool:

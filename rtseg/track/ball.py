@@ -48,6 +48,8 @@ OFF_PITCH_IDLE_COST_PER_S, MAX_OFF_PITCH_IDLE_COST = 50, 3.5
 
 REPORTED_SCORE, REPORTED_SCORE_IF_MISSED, COAST_S = 0.5, 2, 0.5
 MAX_PATHS = 8
+# Between whole frames, so many paths are looked for: this many input pixels around, and as far as this speed takes it.
+SOUGHT_PATHS, SEARCH_MARGIN, SEARCH_SPEED, LONGEST_SEARCH_S = 2, 14, 10.0, 0.1
 SAME_PLACE = 2  # input pixels
 MIN_PITCH_SHARE = 0.05  # with less in view, a round blur is the crowd behind a face
 BODIES_IN_VIEW = 8  # the picture's shorter side, where it shows nobody to measure by
@@ -84,7 +86,8 @@ class BallTracker:
     def __init__(self, size: tuple[int, int]) -> None:
         self._size = size
         self._paths: list[Path] = []  # the best first
-        self._spares = SpareBalls()
+        self._spares, self._body = SpareBalls(), 0.0
+        self.is_just_lost = False  # it was in flight, or on open grass, and has now been missed
 
     def predict(self, motion: Motion) -> np.ndarray | None:
         """Move on by a frame, and return where the ball is expected."""
@@ -102,6 +105,17 @@ class BallTracker:
         ]
         return self._paths[0].position if self._paths else None
 
+    def search_areas(self) -> np.ndarray:
+        """(n, 4) boxes around the best paths' next places."""
+        areas = []
+        for path in self._paths:
+            x, y = path.position.tolist()
+            if len(areas) < SOUGHT_PATHS and not any(x0 < x < x1 and y0 < y < y1 for x0, y0, x1, y1 in areas):
+                flown = min(path.unseen_s, LONGEST_SEARCH_S) * self._body * SEARCH_SPEED
+                reach = SEARCH_MARGIN + max(path.size.tolist()) + (flown if not areas else flown / 2)
+                areas.append((x - reach, y - reach, x + reach, y + reach))
+        return np.reshape(areas, (-1, 4))
+
     def update(
         self,
         candidates: np.ndarray,
@@ -112,10 +126,11 @@ class BallTracker:
     ) -> Path | None:
         """The ball, if there is one. `candidates` are of `CANDIDATE`, `people` are boxes, and `ground` marks cells."""
         body = float(np.median(heights(people))) if len(people) else min(self._size) / BODIES_IN_VIEW
+        self._body, self.is_just_lost = body, False
         frames = min(elapsed_s / FRAME_S, MAX_FRAMES) or FIRST_FRAME_WEIGHT
         if not self._paths and ground.mean() < MIN_PITCH_SHARE:
             return None
-        candidates = self._without_spares(candidates, people, elapsed_s)
+        candidates = self._without_spares(candidates, people)
         places = np.vstack([candidates["position"], *(path.position for path in self._paths)])
         nearest, count = _nearest_people(places, people), len(candidates)
         paths = [self._extend(each, gap, ground, body, frames) for each, gap in zip(candidates, nearest, strict=False)]
@@ -126,14 +141,18 @@ class BallTracker:
                 missed_s += elapsed_s
             if score > 0 and all(p.score < score or math.dist(path.position, p.position) > SAME_PLACE for p in paths):
                 paths.append(replace(path, score=score, missed_s=missed_s))
+        if self._paths and searched.regions is not None:
+            last, best = self._paths[0], max(paths, key=lambda path: path.score, default=None)
+            was_plain = last.score > REPORTED_SCORE_IF_MISSED and not last.missed_s and nearest[count] > COVERED
+            self.is_just_lost = was_plain and (best is None or best.missed_s > 0)
         paths.sort(key=lambda path: -path.score)
         self._paths = paths[:MAX_PATHS]
         return self._paths[0] if self._paths and self._is_reported(self._paths[0]) else None
 
-    def _without_spares(self, candidates: np.ndarray, people: np.ndarray, elapsed_s: float) -> np.ndarray:
+    def _without_spares(self, candidates: np.ndarray, people: np.ndarray) -> np.ndarray:
         is_alone = [gap > ALONE for gap in _nearest_people(candidates["position"], people)]
         has_flight = any(p.is_flying and not p.missed_s and p.probability > PLAIN_PROBABILITY for p in self._paths)
-        return candidates[~self._spares.find(candidates, is_alone, has_flight, elapsed_s)]
+        return candidates[~self._spares.find(candidates, is_alone, has_flight)]
 
     def _is_reported(self, path: Path) -> bool:
         is_inside = all(0 <= path.position[axis] < self._size[axis] for axis in (0, 1))

@@ -49,6 +49,7 @@ EVIDENCE_S, MAX_EVIDENCE = 0.04, 2  # being seen for this long earns a detection
 # How long somebody may be missed.
 UNCONFIRMED_S = 0.1  # before a track without an id ends
 COAST_S = 0.22  # and still be reported, as predicted
+SOUGHT_S = 0.4  # and still be looked for between whole frames
 REMEMBER_S = 15.0  # and still be known again
 # Unseen for longer, looked for or not, they could be anywhere near, and only a confirmed newcomer can be them.
 FOLLOW_S = 1.2
@@ -74,10 +75,8 @@ class PeopleTracker:
             self.tracks = self._identities.split(self.tracks, rows)
 
     def update(self, people: np.ndarray, motion: Motion, searched: Searched = EVERYWHERE) -> None:
-        """`people` is the frame's array of `DETECTION`."""
-        if motion.is_cut:
-            self.tracks = self.tracks[:0]
-        self._predict(motion, searched)
+        """After `predict`. `people` is the frame's array of `DETECTION`."""
+        self.tracks["missed_s"][searched.covers(centres(self.tracks["box"]))] += max(motion.elapsed_s, 1e-6)
         unmatched = np.ones(len(people), bool)
         is_sure = people["score"] > SURE_SCORE
         for candidates, within_s, limit in ((is_sure, FOLLOW_S, MATCH_LIMIT), (~is_sure, COAST_S, WEAK_MATCH_LIMIT)):
@@ -106,7 +105,10 @@ class PeopleTracker:
         is_credible = (tracks["on_ground"] > MIN_ON_GROUND) & (tracks["mean_score"] > MIN_MEAN_SCORE)
         return (tracks["id"] > 0) & ~tracks["is_ended"] & is_credible & ((tracks["missed_s"] == 0) | is_coasting)
 
-    def _predict(self, motion: Motion, searched: Searched) -> None:
+    def predict(self, motion: Motion) -> np.ndarray:
+        """Move on by a frame, and return the boxes of those who are worth looking for."""
+        if motion.is_cut:
+            self.tracks = self.tracks[:0]
         tracks, elapsed = self.tracks, motion.elapsed_s
         tracks["velocity"] *= motion.zoom * np.exp(-elapsed * np.where(tracks["missed_s"] > 0, MISSED_DRAG, 0))[:, None]
         centre = motion.move(centres(tracks["box"])) + tracks["velocity"] * elapsed
@@ -116,9 +118,8 @@ class PeopleTracker:
         tracks["position_variance"] += (2 * covariance + of_velocity * elapsed + POSITION_DRIFT) * elapsed
         tracks["covariance"] = covariance + of_velocity * elapsed
         tracks["velocity_variance"] = of_velocity + ACCELERATION * elapsed
-        step_s = max(elapsed, 1e-6)  # above 0, which marks those seen in this frame
-        tracks["unseen_s"] += step_s
-        tracks["missed_s"][searched.covers(centre)] += step_s
+        tracks["unseen_s"] += max(elapsed, 1e-6)  # above 0, which marks those seen in this frame
+        return tracks["box"][(tracks["missed_s"] < SOUGHT_S) & ~tracks["is_ended"]]
 
     def _correct(self, rows: np.ndarray, people: np.ndarray, elapsed_s: float) -> None:
         tracks = self.tracks.take(rows)

@@ -31,8 +31,18 @@ class Tracked:
         return [*people, self.ball] if self.ball else people
 
 
+@dataclass(frozen=True)
+class Expected:
+    """Where to look in the next frame, in input pixels."""
+
+    people: np.ndarray  # (n, 4) boxes
+    ball: np.ndarray | None  # its likeliest position
+    ball_areas: np.ndarray  # (n, 4) boxes, in one of which it should be
+    is_ball_lost: bool  # it has just left all those areas, and may be anywhere
+
+
 class SoccerTracker:
-    """For each frame, call `expect_ball` and then `update`. Between them is the time to look for the ball again."""
+    """For each frame, call `predict`, look at the frame, and call `update`."""
 
     def __init__(self, size: tuple[int, int], pins: tuple[Team, Team]) -> None:
         self._pins = pins
@@ -41,8 +51,9 @@ class SoccerTracker:
         self._ball = BallTracker(size)
         self._ball_id: int | None = None
 
-    def expect_ball(self, motion: Motion) -> np.ndarray | None:
-        return self._ball.predict(motion)
+    def predict(self, motion: Motion) -> Expected:
+        ball = self._ball.predict(motion)
+        return Expected(self._people.predict(motion), ball, self._ball.search_areas(), self._ball.is_just_lost)
 
     def update(self, found: Detections, motion: Motion) -> Tracked:
         self._people.update(self._daylight.correct(found.people, motion.elapsed_s), motion, found.searched)

@@ -12,6 +12,7 @@ REMEMBERED_PROBABILITY = 0.15  # a cone or a spot is often fainter, and is ruled
 SAME_PLACE = 2.5  # input pixels
 ANCHOR_GAIN = 0.05  # a place follows its ball only enough to undo the drift of the camera's measured motion
 RESTING_S = 0.3
+MAX_GLANCE_S = 0.2  # one sighting stands for the time since the last, up to this
 OUTPLAYED_S = 0.2  # a ball that rests while another flies for this long is a spare
 FORGOTTEN_S, FORGOTTEN_SPARE_S = 0.5, 10.0  # unseen for so long
 
@@ -40,7 +41,7 @@ class SpareBalls:
         kept = (p for p in self._places if p.unseen_s < (FORGOTTEN_SPARE_S if p.is_spare else FORGOTTEN_S))
         self._places = [] if motion.is_cut else list(kept)
 
-    def find(self, candidates: np.ndarray, is_alone: list[bool], has_flight: bool, elapsed_s: float) -> np.ndarray:
+    def find(self, candidates: np.ndarray, is_alone: list[bool], has_flight: bool) -> np.ndarray:
         """Which candidates are spares, or cannot be told from one. `has_flight` says that some ball is flying."""
         is_spare, abandoned = np.zeros(len(candidates), bool), []
         for index, (position, _, probability) in enumerate(candidates.tolist()):
@@ -49,9 +50,11 @@ class SpareBalls:
                 self._places += [_Place(np.array(position))] if probability > REMEMBERED_PROBABILITY else []
                 continue
             place.position += ANCHOR_GAIN * (position - place.position)
-            place.rested_s, place.unseen_s = place.rested_s + elapsed_s, 0.0
+            # Between whole frames it is not looked for.
+            lain_s, place.unseen_s = min(place.unseen_s, MAX_GLANCE_S), 0.0
+            place.rested_s += lain_s
             if place.rested_s > RESTING_S:
-                place.outplayed_s += elapsed_s if has_flight else 0
+                place.outplayed_s += lain_s if has_flight else 0
                 abandoned += [index] if is_alone[index] and probability > PLAIN_PROBABILITY else []
             is_spare[index] = place.is_spare
         # Of several that lie with nobody near, at most one is in play, and nothing tells which.

@@ -86,7 +86,8 @@ def outline_loose_boxes(sample: Sample, shapes: list[Shape], roles: list[int], c
         is_outlined[row] = heights(box) > 0.75 * height and 0.12 < body.mean() < 0.55
         if is_outlined[row]:
             if is_alone[row]:  # with nothing known around it, an outline would be learned too wide
-                sample.allowed[area][morph(body, cv2.MORPH_DILATE, 11) & ~morph(body, cv2.MORPH_DILATE, 3)] &= BACKGROUND
+                surroundings = morph(body, cv2.MORPH_DILATE, 11) & ~morph(body, cv2.MORPH_DILATE, 3)
+                sample.allowed[area][surroundings] &= BACKGROUND
             add_outlined(sample, area, body, box + np.tile((area[1].start, area[0].start), 2), roles[row])
     return is_outlined
 
