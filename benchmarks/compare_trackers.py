@@ -68,7 +68,11 @@ def main(path):
     found, spent_s = {name: [] for name in trackers}, dict.fromkeys(trackers, 0.0)
     for frame in source.frames():
         outputs = engine.infer(frame)
-        seen = detect(outputs, decoder, find_scenery(outputs)), camera.update(frame), outputs["picture"][..., ::-1].copy()
+        seen = (
+            detect(outputs, decoder, find_scenery(outputs)),
+            camera.update(frame),
+            outputs["picture"][..., ::-1].copy(),
+        )
         for name, update in trackers.items():
             started = time.thread_time()
             ids, boxes = update(*seen)
