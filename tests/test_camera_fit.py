@@ -107,13 +107,13 @@ def test_a_pan_from_end_to_end_measures_the_pitch():
     follower = following(cameras[0])
     assert not any(follower.is_lost for _ in pan(follower, cameras)) and follower.support > GOOD_SUPPORT
     assert 2 * follower.station.mean[pinhole.HALF_SIZE] == pytest.approx((100, 66), abs=0.5)
-    assert error_m(follower.homography, cameras[-1]) < 0.2
+    assert error_m(follower.flattened()[0], cameras[-1]) < 0.2
 
 
 def test_the_camera_is_carried_over_bare_grass_and_grows_less_sure():
     cameras = [camera_at(0.1 + 0.005 * step, 0.24 + 0.001 * step, 2.6 + 0.2 * step) for step in range(45)]
     follower = following(cameras[0], PitchSize(105, 68))
-    errors = [(error_m(follower.homography, camera), follower.error_m) for camera in pan(follower, cameras)]
+    errors = [(error_m(follower.flattened()[0], camera), follower.error_m) for camera in pan(follower, cameras)]
     assert lines.find_paint(cameras[-1], drawn(cameras[-1]), 0.01).probes == 0
     assert not follower.is_lost and max(error for error, _ in errors) < 0.5
     assert errors[-1][1] > errors[-5][1]

@@ -32,8 +32,11 @@ def ball(x, y, height=0.0):
 
 
 def placed(frames, fps=25):
-    placer = Placer()
-    return [placer._placed(seen, whole_people(seen, PICTURE), CALIBRATION, n / fps)[0] for n, seen in enumerate(frames)]
+    placer, firsts = Placer(), []
+    for n, seen in enumerate(frames):
+        people = whole_people(seen, PICTURE)
+        firsts.append(placer._placed(seen, people, boxes_of(people), CALIBRATION, n / fps)[0])
+    return firsts
 
 
 @pytest.mark.parametrize("fps", [10, 25, 60])

@@ -118,4 +118,6 @@ def rehearse(picture: Picture) -> None:
     centre = fitting.point_constraints(np.zeros((1, 2)), np.zeros((1, 2)), np.eye(2), 1)
     marked = marked_cells(np.zeros((1, 1, MARKING_CHANNELS)), np.ones((1, 1, 2)), np.ones((1, 1, 2)), PIXEL)
     Sighting(homography, centre, marked, picture.extent).on_markings(camera)
-    Follower(*on_paint(camera, picture, station.belief, centre), centre, station, picture).update(picture, np.eye(3), 0)
+    follower = Follower(*on_paint(camera, picture, station.belief, centre), centre, station, picture)
+    follower.update(picture, np.eye(3), 0)
+    follower.flattened()

@@ -1,7 +1,9 @@
 """Fits a camera to points and lines seen in a picture, by robust Gauss-Newton steps."""
 
+import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from rtseg.camera import pinhole
@@ -103,6 +105,14 @@ def _normal_equations(camera: np.ndarray, constraints: np.ndarray, leniency: flo
     return information, weighted_mean
 
 
+def solve(information: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """As `np.linalg.solve`, which takes longer to check its arguments than to solve."""
+    is_solved, solution = cv2.solve(information, wanted.reshape(len(wanted), -1))
+    if not is_solved:
+        raise np.linalg.LinAlgError("the equations leave something undecided")
+    return solution.reshape(wanted.shape)
+
+
 def evidence(camera: np.ndarray, constraints: np.ndarray, leniency: float = 1.0) -> Belief:
     """What the constraints say of cameras near this one."""
     return Belief(*_normal_equations(camera, constraints, leniency))
@@ -119,9 +129,7 @@ def _moved(camera: np.ndarray, step: np.ndarray, constraints: np.ndarray) -> np.
     foreseen, camera = errors + slopes @ step, camera + step
     errors, slopes = _linearise(camera, constraints)
     slopes = slopes[:, :BEND] * (np.abs(foreseen) < BEHIND_CAMERA)[:, None]
-    camera[:BEND] += np.linalg.solve(
-        slopes.T @ slopes + _STEP_INFORMATION[:BEND, :BEND], slopes.T @ (foreseen - errors)
-    )
+    camera[:BEND] += solve(slopes.T @ slopes + _STEP_INFORMATION[:BEND, :BEND], slopes.T @ (foreseen - errors))
     return camera
 
 
@@ -129,15 +137,15 @@ def fit(camera: np.ndarray, constraints: np.ndarray, prior: Belief, leniencies: 
     """One step for each leniency, which is how many times further off than usual a constraint may lie."""
     for leniency in leniencies:
         information, weighted_mean = prior.plus(evidence(camera, constraints, leniency))
-        step = np.linalg.solve(information + _STEP_INFORMATION, weighted_mean - information @ camera)
-        moved_share = np.abs(step[POSITION]).max() / np.abs(camera[POSITION]).max()
+        step = solve(information + _STEP_INFORMATION, weighted_mean - information @ camera)
+        moved_share = cv2.norm(step[POSITION], cv2.NORM_INF) / max(cv2.norm(camera[POSITION], cv2.NORM_INF), 1)
         if moved_share < LINEAR_MOVE_SHARE:
             camera = camera + step
         else:
             camera = _moved(camera, step * min(1, MAX_MOVE_SHARE / moved_share), constraints)
         camera[BEND], camera[Z] = min(max(camera[BEND], -MAX_BEND), MAX_BEND), min(camera[Z], -0.5)
         camera[LOG_FOCAL] = min(max(camera[LOG_FOCAL], -1), 4)
-    if not np.isfinite(camera).all():  # the kernels would read outside the picture
+    if not math.isfinite(sum(camera.tolist())):  # the kernels would read outside the picture
         raise np.linalg.LinAlgError("the fit diverged")
     return camera
 

@@ -1,6 +1,7 @@
 """Follows one shot's camera from frame to frame, by the picture's motion and the painted lines."""
 
-import cv2
+import math
+
 import numpy as np
 
 from rtseg.camera import fitting, lines, pinhole
@@ -9,7 +10,8 @@ from rtseg.camera.lines import Paint, Picture
 from rtseg.camera.pinhole import PIXEL
 from rtseg.camera.pitch import MARKING_POINTS, Marking
 from rtseg.camera.station import Station
-from rtseg.core.homography import facing_forward, transform
+from rtseg.core.homography import inverse, transform
+from rtseg.core.jit import kernel
 
 GRID, MIN_GRID_POINTS, GRID_MARGIN_M = 8, 5, 3.0
 FIRST_REACHES, REACH, LOST_REACH = (9 * PIXEL, 5 * PIXEL), 5 * PIXEL, 24 * PIXEL
@@ -21,7 +23,7 @@ MIN_PROBES = 20  # with less line than this in view, there is nothing to test
 SURE_SUPPORT, GOOD_SUPPORT, POOR_SUPPORT = 0.8, 0.55, 0.3
 CLOSE_UP_WIDTH_M = 15.0
 GRACE_S = 0.25  # a blur or a graphic may hide the lines for this long
-LEARN_EVERY_S = 0.15
+LEARN_EVERY_S = 0.2
 FROM_AFAR = (32.0, 16.0, 8.0, 4.0, 2.0, 1.0)  # leniencies
 CLEAR_GAIN = 0.1  # in support
 END_SHIFTS_M = np.arange(-5, 3.1, 0.5)
@@ -29,6 +31,8 @@ MIN_END_PROBES = 25
 _IS_AT_AN_END = ~np.isin(MARKING_POINTS["marking"], (Marking.HALFWAY_LINE, Marking.CENTRE_CIRCLE, Marking.TOUCHLINE))
 END_POINTS, MIDFIELD_POINTS = MARKING_POINTS[_IS_AT_AN_END], MARKING_POINTS[~_IS_AT_AN_END]
 ON_TRIPOD = np.where(np.arange(pinhole.PARAMETERS) < pinhole.BEND, 1.0, 1e-4)  # deviations: it only turns and zooms
+FLATTENING_STEPS = 2
+SCALE_DAMPING = 1 + 1e-9 * np.eye(9)  # a homography's scale is free, and is left as it is
 
 
 def on_paint(camera: np.ndarray, picture: Picture, prior: Belief, others: np.ndarray) -> tuple[np.ndarray, Paint]:
@@ -39,10 +43,34 @@ def on_paint(camera: np.ndarray, picture: Picture, prior: Belief, others: np.nda
     return camera, paint
 
 
+@kernel
+def _misfit(to_ground: np.ndarray, in_view: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    """How many metres a homography is off, on average, and the normal equations for the change that mends it."""
+    distances, information, wanted, slopes = 0.0, np.zeros((9, 9)), np.zeros(9), np.zeros((2, 9))
+    for index in range(len(in_view)):
+        seen = in_view[index, 1, 0], in_view[index, 1, 1], 1.0
+        depth, squared = to_ground[2, 0] * seen[0] + to_ground[2, 1] * seen[1] + to_ground[2, 2], 0.0
+        for axis in range(2):
+            place = (to_ground[axis, 0] * seen[0] + to_ground[axis, 1] * seen[1] + to_ground[axis, 2]) / depth
+            miss = in_view[index, 0, axis] - place
+            squared += miss * miss
+            for term in range(3):
+                slopes[axis, 3 * axis + term], slopes[axis, 6 + term] = seen[term] / depth, -place * seen[term] / depth
+            for row in range(9):
+                wanted[row] += slopes[axis, row] * miss
+                for column in range(9):
+                    information[row, column] += slopes[axis, row] * slopes[axis, column]
+        distances += np.sqrt(squared)
+    return distances / len(in_view), information, wanted
+
+
+def _centre_m(in_view: np.ndarray) -> np.ndarray:
+    return np.add.reduce(in_view[:, 0]) / len(in_view)
+
+
 def _width_m(camera: np.ndarray, in_view: np.ndarray) -> float:
     """Across the picture's longer side, at the middle of the pitch in view."""
-    distance_m = np.linalg.norm(camera[pinhole.POSITION] - (*in_view[:, 0].mean(0), 0))
-    return float(2 * distance_m / np.exp(camera[pinhole.LOG_FOCAL]))
+    return 2 * math.dist(camera[pinhole.POSITION], (*_centre_m(in_view), 0)) / math.exp(camera[pinhole.LOG_FOCAL])
 
 
 def shows_enough(camera: np.ndarray, picture: Picture) -> bool:
@@ -91,24 +119,18 @@ class Follower:
     @property
     def centre_m(self) -> np.ndarray:
         """The middle of the pitch that is in view."""
-        return self._in_view[:, 0].mean(0)
+        return _centre_m(self._in_view)
 
-    @property
-    def homography(self) -> np.ndarray:
-        """The nearest one to the camera over the pitch in view, as a homography cannot bend like a lens."""
-        ideal = pinhole.projection(self.camera)[:, [0, 1, 3]]
-        if len(self._in_view) < 2 * GRID:
-            return ideal
-        to_ground, _ = cv2.findHomography(self._in_view[:, 1].copy(), self._in_view[:, 0].copy())
-        return ideal if to_ground is None else facing_forward(np.linalg.inv(to_ground))
-
-    def departure_m(self, homography: np.ndarray) -> float:
-        """How far, on average, a homography puts the pitch in view from where this camera has it."""
-        places, seen = self._in_view[:, 0], self._in_view[:, 1]
-        return float(np.hypot(*(transform(np.linalg.inv(homography), seen) - places).T).mean())
+    def flattened(self) -> tuple[np.ndarray, float]:
+        """The nearest homography over the pitch in view, and the metres that it is off: it cannot bend like a lens."""
+        to_ground = inverse(pinhole.projection(self.camera)[:, [0, 1, 3]])
+        for _ in range(FLATTENING_STEPS if len(self._in_view) >= 2 * GRID else 0):
+            _, information, wanted = _misfit(to_ground, self._in_view)
+            to_ground = to_ground + fitting.solve(information * SCALE_DAMPING, wanted).reshape(3, 3)
+        return inverse(to_ground), _misfit(to_ground, self._in_view)[0]
 
     def update(self, picture: Picture, motion: np.ndarray, elapsed_s: float) -> None:
-        """`motion` is (3, 3), and takes the last frame's lens coordinates to this one's."""
+        """`motion` is (3, 3), and takes lens coordinates from the last update's frame to this one."""
         places, before = self._in_view[:, 0], self._in_view[:, 1]
         moved, prior = transform(motion, before), self.station.belief
         travel = float(np.abs(moved - before).max())

@@ -57,7 +57,7 @@ class Paint(NamedTuple):
     def support(self, camera: np.ndarray) -> float:
         """The share of the predicted lines that is really painted."""
         agrees = fitting.deviations(camera, self.constraints) < AGREEING_DEVIATIONS
-        return int(agrees.sum()) / max(self.probes, 1)
+        return int(np.count_nonzero(agrees)) / max(self.probes, 1)
 
 
 @kernel
@@ -218,18 +218,26 @@ def _find_paint(
     return found[:kept], expected
 
 
-def _grass(camera: np.ndarray, picture: Picture) -> tuple[float, float]:
-    """The pitch's blue and red differences. It need not be green."""
-    seen = pinhole.ground_in_view(camera, picture.extent, GRASS_GRID, 0.0)[:, 1]
-    if len(seen) == 0:
-        return 0.0, 0.0
-    columns, rows = ((seen * (0.5, -0.5) / picture.extent + 0.5) * picture.planes[1].shape[::-1]).astype(int).T
-    blue, red = (float(np.sort(plane[rows, columns])[len(seen) // 2]) - 128 for plane in picture.planes[1:])
-    return blue, red
+@kernel
+def _grass(planes: Planes, extent: tuple[float, float], in_view: np.ndarray) -> tuple[float, float]:
+    """The pitch's median blue and red differences, at the points of `pinhole.ground_in_view`. It need not be green."""
+    height, width = planes[1].shape
+    blues, reds = np.zeros(256), np.zeros(256)
+    for index in range(len(in_view)):
+        row = int((0.5 - in_view[index, 1, 1] / (2 * extent[1])) * height)
+        column = int((0.5 + in_view[index, 1, 0] / (2 * extent[0])) * width)
+        blues[planes[1][row, column]] += 1
+        reds[planes[2][row, column]] += 1
+    blue, red, blues_below, reds_below = -128.0, -128.0, 0.0, 0.0
+    for level in range(256):
+        blues_below, reds_below = blues_below + blues[level], reds_below + reds[level]
+        blue, red = blue + (blues_below <= len(in_view) // 2), red + (reds_below <= len(in_view) // 2)
+    return (blue, red) if len(in_view) else (0.0, 0.0)
 
 
 def find_paint(camera: np.ndarray, picture: Picture, reach: float, points: np.ndarray = MARKING_POINTS) -> Paint:
     """Search this far to each side of every predicted line, or of those that `points` holds."""
     inside = picture.extent[0] - 3 * PIXEL, picture.extent[1] - 3 * PIXEL
     probes = _probes(camera, points, inside, PROBE_SPACING)
-    return Paint(*_find_paint(picture.planes, picture.extent, probes, points, reach, _grass(camera, picture)))
+    grass = _grass(*picture, pinhole.ground_in_view(camera, picture.extent, GRASS_GRID, 0.0))
+    return Paint(*_find_paint(*picture, probes, points, reach, grass))

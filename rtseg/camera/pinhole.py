@@ -92,11 +92,15 @@ def ground_in_view(camera: np.ndarray, extent: tuple[float, float], across: int,
     return pairs[:count]
 
 
+@kernel
 def projection(camera: np.ndarray) -> np.ndarray:
     """(3, 4), from x, y and z, without the lens's bend."""
-    turn = rotation(camera[PAN], camera[TILT], camera[ROLL])
-    turn[:2] *= np.exp(camera[LOG_FOCAL])
-    return np.column_stack([turn, -turn @ camera[POSITION]])
+    turn, matrix = rotation(camera[PAN], camera[TILT], camera[ROLL]), np.zeros((3, 4))
+    for row in range(3):
+        for axis in range(3):
+            matrix[row, axis] = turn[row, axis] * (np.exp(camera[LOG_FOCAL]) if row < 2 else 1.0)
+            matrix[row, 3] -= matrix[row, axis] * camera[X + axis]
+    return matrix
 
 
 def upright_projection(homography: np.ndarray) -> tuple[np.ndarray, float]:

@@ -5,13 +5,13 @@ Distances are in pictures. Likeness, colour and tone are those of `Thumbnails`.
 
 import bisect
 import itertools
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from rtseg.camera.sweeps import Seam, Slide
 from rtseg.camera.thumbnails import Thumbnails
+from rtseg.core.homography import inverse
 
 UNRELATED = 0.3  # the likeness below which the pictures on either side of a flash are of two shots
 SURE_SHIFT = 0.5  # and above which the camera's motion meanwhile is known
@@ -25,7 +25,9 @@ USUAL_FALL, FIRST_USUAL_COLOUR = 0.3, 12.0
 
 # A dissolve or a wipe leaves the picture unlike that of a moment ago. Frames take these spans in turn.
 SPANS_S, MIN_SPAN_S = (0.3, 0.7, 1.5), 0.2
-# So does a close-up by itself, which is why the evidence is weighed:
+# After a comparison finds more likeness than this, no transition is under way, and the next can wait.
+CALM_LIKENESS, CALM_WAIT_S = 0.6, 0.15
+# A close-up changes as much by itself, which is why the evidence is weighed:
 STEADINESS_WEIGHT = 1.0  # for the likeness over as long a span before that moment
 LIKENESS_WEIGHT = -2.5  # for the likeness over the span
 NEW_TONES_WEIGHT, ALL_NEW_TONES = 1.25, 40  # for new tones that came straight in, where motion's come and go
@@ -44,8 +46,6 @@ FADE_STEP = 10  # and so has one that went blank by a smaller change of colour t
 # Whatever else happens this soon afterwards is part of the same transition, as when a logo flies in and out.
 AFTER_CUT_S, AFTER_TRANSITION_S = 0.15, 0.8
 
-_CENTRE = np.array([0.5, 0.5, 1])
-
 
 class Step(NamedTuple):
     """From the last frame to this one."""
@@ -62,28 +62,33 @@ class Verdict(NamedTuple):
     starts_shot: bool
 
 
-@dataclass(frozen=True)
-class _Moment:
+class _Moment(NamedTuple):
     shown: Thumbnails
     pose: np.ndarray  # the camera's motion since the shot began
     colour_path: float  # the changes of colour since then, summed frame by frame
     agreement: float = 0  # of the step that led to it
 
     def motion_from(self, old: "_Moment") -> np.ndarray:
-        return self.pose @ np.linalg.inv(old.pose)
+        return self.pose @ inverse(old.pose)
 
     def likeness(self, old: "_Moment") -> float:
         return self.shown.likeness(old.shown, self.motion_from(old))
 
 
-def _shift(matrix: np.ndarray) -> np.ndarray:
-    return (matrix @ _CENTRE - _CENTRE)[:2]
+def _shift(matrix: np.ndarray) -> tuple[float, float]:
+    """Of the picture's centre."""
+    along_x, along_y, _ = matrix.tolist()
+    return (along_x[0] + along_x[1] - 1) / 2 + along_x[2], (along_y[0] + along_y[1] - 1) / 2 + along_y[2]
+
+
+def _travel(matrix: np.ndarray) -> float:
+    return max(map(abs, _shift(matrix)))
 
 
 def _step_over_blank(last: Thumbnails, now: Thumbnails) -> Step:
     """Some far shift makes any two pitches a little alike, so one is believed only if it fits well."""
     shift = now.shift_from(last)
-    if (likeness := now.likeness(last, shift)) > SURE_SHIFT or np.abs(_shift(shift)).max() < MAX_TRAVEL:
+    if (likeness := now.likeness(last, shift)) > SURE_SHIFT or _travel(shift) < MAX_TRAVEL:
         return Step(shift, 0, likeness)
     return Step(np.eye(3), 0, now.likeness(last, np.eye(3)))
 
@@ -105,6 +110,7 @@ class _Shot:
     def __init__(self, first: Thumbnails, change: float) -> None:
         self._moments, self._usual_change = [_Moment(first, np.eye(3), 0)], max(change, FIRST_USUAL_COLOUR)
         self._spans_s = itertools.cycle(SPANS_S)
+        self._calm_until_s = first.time_s
         self._slides = Slide(0), Slide(1)
 
     @property
@@ -127,10 +133,12 @@ class _Shot:
         change = now.colour_change(last.shown)
         self._usual_change = max(change, self._usual_change + USUAL_FALL * (change - self._usual_change))
         self._moments.append(_Moment(now, step.matrix @ last.pose, last.colour_path + change, step.agreement))
-        del self._moments[: self._index_at(now.time_s - 2 * max(SPANS_S))]
-        if any(slide.has_ended(last.shown, now, _shift(step.matrix)) for slide in self._slides):
+        while self._moments[1].shown.time_s <= now.time_s - 2 * max(SPANS_S):
+            del self._moments[0]
+        shift = _shift(step.matrix)
+        if any(slide.has_ended(last.shown, now, shift) for slide in self._slides):
             return True
-        return self._is_replaced(next(self._spans_s))
+        return now.time_s >= self._calm_until_s and self._is_replaced(next(self._spans_s))
 
     def _index_at(self, time_s: float) -> int:
         """Of the picture that was showing then, or of the first."""
@@ -143,10 +151,12 @@ class _Shot:
             return False
         span = self._moments[self._index_at(now.shown.time_s - span_s) :]
         old = span[0]
-        travel = np.abs(_shift(now.motion_from(old))).max()
-        if travel > MAX_TRAVEL or (likeness := now.likeness(old)) > UNLIKE:
+        travel = _travel(now.motion_from(old))
+        if travel > MAX_TRAVEL:
             return False
-        if _has_whip_pan(span) or _begins_or_ends_in_flash(span):
+        if (likeness := now.likeness(old)) > CALM_LIKENESS:
+            self._calm_until_s = now.shown.time_s + CALM_WAIT_S
+        if likeness > UNLIKE or _has_whip_pan(span) or _begins_or_ends_in_flash(span):
             return False
         directness = now.shown.colour_change(old.shown) / (now.colour_path - old.colour_path + NOISE_LEVELS)
         new_tones = min(now.shown.tone_change(old.shown) / ALL_NEW_TONES, 1)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rtseg.camera.fitting import Belief
+from rtseg.camera.fitting import Belief, solve
 from rtseg.camera.pinhole import (
     AIM,
     BEND,
@@ -64,7 +64,7 @@ class Station:
         """`seen` is what one frame says by itself. A sighting is kept apart, as it knows lines too faint to follow."""
         information, weighted_mean = seen.plus(self._prior)
         # Whatever the aim, which the next frame does not share.
-        through_aim = np.linalg.solve(information[AIM, AIM], information[AIM, STATION]).T
+        through_aim = solve(information[AIM, AIM], information[AIM, STATION]).T
         said = Belief(np.zeros_like(information), np.zeros_like(weighted_mean))
         said.information[STATION, STATION] = (
             seen.information[STATION, STATION] - through_aim @ information[AIM, STATION]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rtseg.camera.thumbnails import Thumbnails
+from rtseg.core.jit import kernel
 
 MIN_SPEED = 0.4
 MIN_STEP_S = 1e-3  # two frames may share a time
@@ -29,16 +30,24 @@ class _Sighting(NamedTuple):
         return (self.place - old.place) / max(self.time_s - old.time_s, MIN_STEP_S)
 
 
+@kernel
+def _freshest_edge(last: np.ndarray, now: np.ndarray) -> tuple[float, float]:
+    """The place of the edge that stands out most from those beside it, beyond what it did before, and by how much."""
+    place, most = 0.0, 0.0
+    for at in range(SEAM_WIDTH, len(now) - SEAM_WIDTH):
+        before = last[at] - max(last[at - SEAM_WIDTH], last[at + SEAM_WIDTH])
+        levels = now[at] - max(now[at - SEAM_WIDTH], now[at + SEAM_WIDTH]) - max(before, 0.0)
+        if levels > most:
+            place, most = (at - SEAM_WIDTH) / (len(now) - 2 * SEAM_WIDTH), levels
+    return place, most
+
+
 class Seam:
     """Follows a sharp, straight edge from side to side of the picture, as it crosses it."""
 
     def __init__(self, axis: int) -> None:
         self._axis = axis
         self._sightings: list[_Sighting] = []
-
-    def _peaks(self, shown: Thumbnails) -> np.ndarray:
-        edges = shown.edges[self._axis]
-        return edges[SEAM_WIDTH:-SEAM_WIDTH] - np.maximum(edges[: -2 * SEAM_WIDTH], edges[2 * SEAM_WIDTH :])
 
     def _follows(self, sighting: _Sighting) -> bool:
         *earlier, last = self._sightings
@@ -48,15 +57,14 @@ class Seam:
 
     def is_crossing(self, last: Thumbnails, now: Thumbnails) -> bool:
         """True from when a seam has come far enough until it is gone."""
-        fresh = self._peaks(now) - np.maximum(self._peaks(last), 0)
-        sighting = _Sighting(float(fresh.argmax()) / len(fresh), now.time_s)
+        place, levels = _freshest_edge(last.edges[self._axis], now.edges[self._axis])
         if self._sightings and now.time_s - self._sightings[-1].time_s > SEAM_HIDDEN_S:
             self._sightings = []
-        if fresh.max() > SEAM_LEVELS:
-            may_begin = min(sighting.place, 1 - sighting.place) < SEAM_BIRTH or fresh.max() > PLAIN_SEAM_LEVELS
+        if levels > SEAM_LEVELS:
+            sighting, may_begin = _Sighting(place, now.time_s), min(place, 1 - place) < SEAM_BIRTH
             if self._sightings and self._follows(sighting):
                 self._sightings.append(sighting)
-            elif may_begin and not self._has_come_far():
+            elif (may_begin or levels > PLAIN_SEAM_LEVELS) and not self._has_come_far():
                 self._sightings = [sighting]
         return self._has_come_far()
 
@@ -73,7 +81,7 @@ class Slide:
         self._speeds: list[float] = []
         self._sharpnesses: list[float] = []
 
-    def has_ended(self, last: Thumbnails, now: Thumbnails, shift: np.ndarray) -> bool:
+    def has_ended(self, last: Thumbnails, now: Thumbnails, shift: tuple[float, float]) -> bool:
         """`shift` is that of the picture's centre."""
         speed = shift[self._axis] / max(now.time_s - last.time_s, MIN_STEP_S)
         if abs(speed) > MIN_SPEED:

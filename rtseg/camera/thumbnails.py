@@ -10,6 +10,7 @@ from rtseg.core.jit import kernel
 from rtseg.video.frame import Frame, resize
 
 SMALL_SIZE = (128, 80)  # whatever the input's size, so that the limits mean the same. Turned for an upright picture.
+MIN_ROWS_READ = 1.9  # of a frame, for each row of `half`: just under 2, as 1080 rows become 272
 PATCH, BLOCK = 8, 16  # small pixels to a side of a patch of colour, and of a block of detail
 REACH = 2  # small pixels that a block may lie from where the camera's motion puts it
 # Detail is what lies between two blurs: broad shading is left out, because all pitches share it. It is clipped at a
@@ -24,24 +25,39 @@ BLACK, WHITE, BLANK_SHARE = 32, 215, 0.97  # a blank picture has this share of i
 
 
 @kernel
-def _best_products(old: np.ndarray, new: np.ndarray) -> np.ndarray:
-    """For each block of `new`, its highest mean product with `old` within reach. `old` has a margin that wide."""
+def _matched_share(old: np.ndarray, new: np.ndarray) -> float:
+    """Each block of `new` takes its highest product with `old` within reach, out of what their strengths allow.
+
+    `old` has a margin as wide as the reach.
+    """
     height, width = new.shape
-    best, sums = np.full((height // BLOCK, width // BLOCK), -1, np.float32), np.empty(width, np.float32)
-    for row in range(len(best)):
-        for down in range(2 * REACH + 1):
-            for right in range(2 * REACH + 1):
-                sums[:] = 0
-                for y in range(row * BLOCK, (row + 1) * BLOCK):
-                    theirs, ours = old[y + down, right:], new[y]
-                    for x in range(width):
-                        sums[x] += theirs[x] * ours[x]
-                for column in range(width // BLOCK):
-                    total = np.float32(0)
-                    for x in range(BLOCK):
-                        total += sums[column * BLOCK + x]
-                    best[row, column] = max(best[row, column], total / BLOCK**2)
-    return best
+    best, sums = np.empty(width // BLOCK, np.float32), np.empty(width, np.float32)
+    matched, possible = 0.0, 1e-3 * BLOCK**2
+    for top in range(0, height, BLOCK):
+        for shift in range((2 * REACH + 1) ** 2):
+            down, right = divmod(shift, 2 * REACH + 1)
+            for x in range(width):
+                sums[x] = 0
+            for y in range(top, top + BLOCK):
+                theirs, ours = old[y + down, right:], new[y]
+                for x in range(width):
+                    sums[x] += theirs[x] * ours[x]
+            for column in range(len(best)):
+                total = np.float32(0)
+                for x in range(BLOCK):
+                    total += sums[column * BLOCK + x]
+                if shift == 0 or total > best[column]:
+                    best[column] = total
+        for column in range(len(best)):
+            their_squares = our_squares = np.float32(0)
+            for y in range(top, top + BLOCK):
+                theirs, ours = old[y + REACH, column * BLOCK + REACH :], new[y, column * BLOCK :]
+                for x in range(BLOCK):
+                    their_squares += theirs[x] * theirs[x]
+                    our_squares += ours[x] * ours[x]
+            most = np.sqrt(their_squares * our_squares)
+            matched, possible = matched + min(best[column], most), possible + most
+    return matched / possible
 
 
 @kernel
@@ -52,24 +68,33 @@ def _step(far_before: np.uint8, before: np.uint8, after: np.uint8, far_after: np
 
 
 @kernel
-def _edges(luma: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean step in luma from each column to the next, and from each row, but for two at each border."""
+def _edges(luma: np.ndarray) -> tuple[np.ndarray, np.ndarray, float, float]:
+    """The mean step in luma from each column to the next and from each row, but for two at each border; their means."""
     height, width = len(luma) - 5, luma.shape[1] - 5
-    columns, rows = np.zeros(width, np.int32), np.zeros(height, np.int32)
+    sums, columns, rows, along_x, along_y = np.zeros(width, np.int32), np.empty(width), np.empty(height), 0.0, 0.0
     for y in range(height):
         first, second, third, fourth, total = luma[y], luma[y + 2], luma[y + 3], luma[y + 5], np.int32(0)
         for x in range(width):
-            columns[x] += _step(first[x], first[x + 2], first[x + 3], first[x + 5])
+            sums[x] += _step(first[x], first[x + 2], first[x + 3], first[x + 5])
             total = np.int32(total + _step(first[x], second[x], third[x], fourth[x]))
-        rows[y] = total
-    return columns / height, rows / width
+        rows[y] = total / width
+        along_y += rows[y] / height
+    for x in range(width):
+        columns[x] = sums[x] / height
+        along_x += columns[x] / width
+    return columns, rows, along_x, along_y
 
 
-def _means(values: np.ndarray, side: int) -> np.ndarray:
-    return cv2.resize(values, None, fx=1 / side, fy=1 / side, interpolation=cv2.INTER_AREA)
+def _shrunk(luma: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Reading a large frame from memory is most of the work, and two evenly spaced rows do for each of the result's."""
+    stride = int(len(luma) / (MIN_ROWS_READ * size[1]))
+    if stride > 1:
+        rows = luma[stride // 2 :: stride]
+        luma = cv2.resize(rows, (max(rows.shape[1] // 2, 1), len(rows) // 2))
+    return resize(luma, size)
 
 
-def share(is_so: np.ndarray) -> float:
+def _share(is_so: np.ndarray) -> float:
     """Several times quicker than `mean` for a small array."""
     return np.count_nonzero(is_so) / is_so.size
 
@@ -85,7 +110,6 @@ class Thumbnails:
     half: np.ndarray  # luma at half the network's input size
     quarter: np.ndarray
     small: np.ndarray  # luma at `SMALL_SIZE`
-    detail: np.ndarray  # of `small`, from -1 to 1
     colours: np.ndarray  # each patch's weighted Y, U and V
     edges: tuple[np.ndarray, np.ndarray]  # how strong an edge runs right across `quarter`, at each x and at each y
     sharpness: tuple[float, float]  # their means
@@ -93,15 +117,20 @@ class Thumbnails:
 
     @classmethod
     def of(cls, frame: Frame, half_size: tuple[int, int]) -> "Thumbnails":
-        half = resize(frame.planes[0], half_size)
+        half = _shrunk(frame.planes[0], half_size)
         quarter = cv2.resize(half, None, fx=0.5, fy=0.5)
         width, height = SMALL_SIZE if half_size[0] >= half_size[1] else SMALL_SIZE[::-1]
         small = resize(quarter, (width, height))
-        fine, broad = (cv2.boxFilter(small, cv2.CV_32F, size) for size in (FINE_BLUR, BROAD_BLUR))
         samples = cv2.merge([cv2.resize(plane, (width // 2, height // 2)) for plane in (small, *frame.planes[1:])])
-        detail, colours = np.clip((fine - broad) / DETAIL_LEVELS, -1, 1), _means(samples, PATCH // 2) * YUV_WEIGHTS
-        edges = _edges(quarter)
-        return cls(half, quarter, small, detail, colours, edges, (edges[0].mean(), edges[1].mean()), float(frame.time))
+        colours = cv2.resize(samples, (width // PATCH, height // PATCH), interpolation=cv2.INTER_AREA) * YUV_WEIGHTS
+        columns, rows, along_x, along_y = _edges(quarter)
+        return cls(half, quarter, small, colours, (columns, rows), (along_x, along_y), float(frame.time))
+
+    @cached_property
+    def detail(self) -> np.ndarray:
+        """Of `small`, from -1 to 1."""
+        fine, broad = (cv2.boxFilter(self.small, cv2.CV_32F, size) for size in (FINE_BLUR, BROAD_BLUR))
+        return np.clip((fine - broad) / DETAIL_LEVELS, -1, 1)
 
     @cached_property
     def light(self) -> float:
@@ -112,7 +141,8 @@ class Thumbnails:
     def is_blank(self) -> bool:
         """Black or white, as in a flash or at the bottom of a fade."""
         shown = _middle(self.small)
-        return max(share(shown < BLACK), share(shown > WHITE)) > BLANK_SHARE
+        is_dark = cv2.mean(shown)[0] < (BLACK + WHITE) / 2
+        return _share(shown < BLACK if is_dark else shown > WHITE) > BLANK_SHARE
 
     def repeats(self, old: "Thumbnails") -> bool:
         return cv2.norm(old.small, self.small, cv2.NORM_INF) <= REPEAT_LEVELS
@@ -139,11 +169,9 @@ class Thumbnails:
         """
         before, after = old.detail, self.detail
         is_still = cv2.blur(cv2.absdiff(old.small, self.small), STILL_BLUR) <= STILL_LEVELS
-        if share(_middle(is_still)) < share(is_still) / 2:
+        if _share(_middle(is_still)) < _share(is_still) / 2:
             before, after = before * ~is_still, after * ~is_still
         height, width = after.shape
         in_pixels = matrix[:2] * [[width], [height]] / (width, height, 1) + (0, 0, REACH)
         aligned = cv2.warpAffine(before, in_pixels, (width + 2 * REACH, height + 2 * REACH))
-        shown = aligned[REACH:-REACH, REACH:-REACH]
-        possible = np.sqrt(_means(shown * shown, BLOCK) * _means(after * after, BLOCK))
-        return float(np.minimum(_best_products(aligned, after), possible).sum() / (possible.sum() + 1e-3))
+        return _matched_share(aligned, after)

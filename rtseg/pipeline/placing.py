@@ -1,5 +1,7 @@
 """Puts a frame's people and ball on the pitch."""
 
+import math
+import statistics
 from collections.abc import Callable
 from dataclasses import replace
 from typing import cast
@@ -15,15 +17,15 @@ from rtseg.camera.lines import Picture
 from rtseg.camera.pitch import PitchSize
 from rtseg.core.class_names import is_ball
 from rtseg.core.classes import Label
-from rtseg.core.geometry import heights
-from rtseg.core.homography import local_scales, transform
+from rtseg.core.homography import transform, transform_point
+from rtseg.core.jit import kernel
 from rtseg.core.results import TrackedObject
 from rtseg.core.spaces import Space
 from rtseg.network.model import load_model
 from rtseg.network.pitch_heads import CALIBRATION
 from rtseg.pipeline.scene import Observation, Scene
 from rtseg.pipeline.settings import Settings
-from rtseg.track.positions import FOOT_DEVIATIONS, Walkers, feet_of
+from rtseg.track.positions import Place, Walkers, feet_of, footings_of
 from rtseg.track.rolling import BALL_RADIUS_M, RollingBall
 from rtseg.video.frame import Frame
 
@@ -31,7 +33,6 @@ EDGE_SHARE = 0.003  # of the picture's height: a box that ends this near its edg
 MAX_BEYOND_LINES_M = 15.0  # further out lie the stands, which are not level with the pitch
 MIN_GROUND_SHARE = 0.05
 MIN_ON_PITCH_SHARE = 0.3  # of the people
-MAX_SPREAD_M = 2.5  # so near the horizon, a pixel says nothing of the distance
 PERSON_HEIGHTS_M, MIN_PEOPLE_JUDGED = (1.2, 2.5), 3
 
 
@@ -46,7 +47,7 @@ def whole_people(objects: list[TrackedObject], picture: Space) -> list[TrackedOb
 
 
 def boxes_of(objects: list[TrackedObject]) -> np.ndarray:
-    return np.array([found.box for found in objects]).reshape(-1, 4)
+    return np.array([found.box for found in objects], float).reshape(-1, 4)
 
 
 def metres_off_pitch(boxes: np.ndarray, seen: Observation) -> np.ndarray:
@@ -55,9 +56,9 @@ def metres_off_pitch(boxes: np.ndarray, seen: Observation) -> np.ndarray:
     if to_pitch is None or size is None or not len(boxes):
         return np.zeros(len(boxes))
     places = transform(to_pitch, feet_of(seen.spaces.input_to_displayed.boxes(boxes)))
-    beyond = np.clip(np.nan_to_num((np.abs(places) - np.divide(size, 2)).max(1)), 0, MAX_BEYOND_LINES_M)
+    beyond = np.fmin(np.fmax((np.abs(places) - np.divide(size, 2)).max(1), 0), MAX_BEYOND_LINES_M)
     # A camera that puts nearly everybody off the pitch is the likelier thing to be wrong.
-    return np.asarray(beyond * ((beyond == 0).mean() >= MIN_ON_PITCH_SHARE))
+    return np.asarray(beyond * (np.count_nonzero(beyond == 0) / len(beyond) >= MIN_ON_PITCH_SHARE))
 
 
 def _shows_play(scene: Scene) -> bool:
@@ -67,11 +68,16 @@ def _shows_play(scene: Scene) -> bool:
     return bool(scene.ground[::4, ::4].mean() > MIN_GROUND_SHARE)
 
 
+@kernel
 def _heights_m(projection: np.ndarray, to_pitch: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     """Of the people in these boxes, if they stand on the ground."""
-    feet = np.column_stack([boxes[:, ::2].mean(1), boxes[:, 3]])
-    lifted = transform(to_pitch, feet) @ projection[:, :2].T + projection[:, 3]
-    return (lifted[:, 1] - boxes[:, 1] * lifted[:, 2]) / (projection[1, 2] - boxes[:, 1] * projection[2, 2])
+    heights = np.empty(len(boxes))
+    for index in range(len(boxes)):
+        top, bottom = boxes[index, 1], boxes[index, 3]
+        x, y, _, _, _, _ = transform_point(to_pitch, (boxes[index, 0] + boxes[index, 2]) / 2, bottom)
+        depth = projection[2, 0] * x + projection[2, 1] * y + projection[2, 3]
+        heights[index] = (bottom - top) * depth / (projection[1, 2] - top * projection[2, 2])
+    return heights
 
 
 class Placer:
@@ -84,9 +90,10 @@ class Placer:
     def place(self, scene: Scene, seen: Observation) -> Calibration:
         """Give the scene's objects their positions. Returns the frame's calibration, now tested against its people."""
         people = whole_people(scene.objects, seen.spaces.picture)
+        boxes = boxes_of(people)
         self._has_true_scale |= seen.motion.is_cut
-        calibration = self._judged_by_people(seen.calibration, boxes_of(people))
-        scene.objects = self._placed(scene.objects, people, calibration, float(seen.picture.time))
+        calibration = self._judged_by_people(seen.calibration, boxes)
+        scene.objects = self._placed(scene.objects, people, boxes, calibration, float(seen.picture.time))
         return calibration if calibration.view else replace(calibration, view="other" if _shows_play(scene) else "none")
 
     def _judged_by_people(self, calibration: Calibration, boxes: np.ndarray) -> Calibration:
@@ -94,60 +101,55 @@ class Placer:
         if calibration.projection is None or calibration.to_pitch is None or calibration.is_marked:
             return calibration
         if len(boxes) >= MIN_PEOPLE_JUDGED:
-            height_m = np.median(np.nan_to_num(_heights_m(calibration.projection, calibration.to_pitch, boxes)))
-            self._has_true_scale = bool(PERSON_HEIGHTS_M[0] < height_m < PERSON_HEIGHTS_M[1])
+            height_m = statistics.median(_heights_m(calibration.projection, calibration.to_pitch, boxes).tolist())
+            self._has_true_scale = PERSON_HEIGHTS_M[0] < height_m < PERSON_HEIGHTS_M[1]
         return calibration if self._has_true_scale else Calibration("other")
 
     def _placed(
-        self, objects: list[TrackedObject], people: list[TrackedObject], calibration: Calibration, time_s: float
+        self,
+        objects: list[TrackedObject],
+        people: list[TrackedObject],
+        boxes: np.ndarray,
+        calibration: Calibration,
+        time_s: float,
     ) -> list[TrackedObject]:
         if calibration.to_pitch is None or calibration.pitch_size is None:
             return objects
         if calibration.fix != self._fix:
             self._fix, self._walkers, self._ball = calibration.fix, Walkers(), RollingBall()
-        to_pitch, reach = calibration.to_pitch, np.divide(calibration.pitch_size, 2) + MAX_BEYOND_LINES_M
-        boxes = boxes_of(people)
-        feet = feet_of(boxes)
-        places = transform(to_pitch, feet)
-        spreads = local_scales(to_pitch, feet) * (np.maximum(heights(boxes), 1)[:, None, None] * FOOT_DEVIATIONS)
-        kept = np.flatnonzero((np.abs(places) < reach).all(1) & (np.abs(spreads) < MAX_SPREAD_M).all((1, 2)))
-        self._walkers.update([people[index].track_id for index in kept], places[kept], spreads[kept], time_s)
+        to_pitch, (length_m, width_m) = calibration.to_pitch, calibration.pitch_size
+        reach = length_m / 2 + MAX_BEYOND_LINES_M, width_m / 2 + MAX_BEYOND_LINES_M
+        footings = footings_of(np.array([found.track_id for found in people], np.int64), boxes, to_pitch, reach)
+        places = self._walkers.update(footings, time_s)
 
         def placed(found: TrackedObject) -> TrackedObject:
-            if walker := self._walkers.by_track.get(found.track_id):
-                x, y = walker.place_at(time_s)
-                return replace(found, pitch_x=x, pitch_y=y, speed_m_s=walker.speed_m_s)
-            if is_ball(found.class_name) and found.state == "seen":
-                return self._placed_ball(found, calibration, to_pitch, reach, places[kept], time_s)
-            return found
+            place = places.get(found.track_id)
+            if not place and is_ball(found.class_name) and found.state == "seen":
+                place = self._ball_place(found, to_pitch, reach, footings, time_s)
+            return replace(found, pitch_x=place.x, pitch_y=place.y, speed_m_s=place.speed_m_s) if place else found
 
         return [placed(found) for found in objects]
 
-    def _placed_ball(
-        self,
-        ball: TrackedObject,
-        calibration: Calibration,
-        to_pitch: np.ndarray,
-        reach: np.ndarray,
-        people: np.ndarray,
-        time_s: float,
-    ) -> TrackedObject:
-        centre = np.array([ball.centre])
-        behind, scales = transform(to_pitch, centre)[0], local_scales(to_pitch, centre)[0]
-        if not (np.abs(behind) < reach).all():
-            return ball
+    def _ball_place(
+        self, ball: TrackedObject, to_pitch: np.ndarray, reach: tuple[float, float], footings: np.ndarray, time_s: float
+    ) -> Place | None:
+        x, y, x_by_u, x_by_v, y_by_u, y_by_v = transform_point(to_pitch, *map(float, ball.centre))
+        if abs(x) >= reach[0] or abs(y) >= reach[1]:
+            return None
         # A metre of height takes as many pixels as a metre across the line of sight, the shortest way over the ground.
-        lift = -scales[:, 1] / np.linalg.svd(scales, compute_uv=False)[1]
-        if place := self._ball.update(time_s, behind - BALL_RADIUS_M * lift, lift, people):
-            return replace(ball, pitch_x=place.x, pitch_y=place.y, speed_m_s=place.speed_m_s)
-        return ball
+        # That is the lesser singular value of the scales.
+        pixel_m = abs(math.hypot(x_by_u + y_by_v, x_by_v - y_by_u) - math.hypot(x_by_u - y_by_v, x_by_v + y_by_u)) / 2
+        lift = -x_by_v / pixel_m, -y_by_v / pixel_m
+        place = x - BALL_RADIUS_M * lift[0], y - BALL_RADIUS_M * lift[1]
+        return self._ball.update(time_s, place, lift, footings["place"].tolist())
 
 
 def compile_kernels(frame: Frame) -> None:
     rehearse(Picture.of(frame, (1.0, 0.5)))
-    walkers = Walkers()
-    for time_s in (0, 0.1):
-        walkers.update([1], np.zeros((1, 2)), np.eye(2)[None], time_s)
+    nobody, to_pitch = boxes_of([]), np.eye(3)
+    transform_point(to_pitch, 0.0, 0.0)
+    _heights_m(np.eye(3, 4), to_pitch, nobody)
+    Walkers().update(footings_of(np.empty(0, np.int64), nobody, to_pitch, (0.0, 0.0)), 0.0)
 
 
 def open_placer(
