@@ -33,7 +33,14 @@ def show_table(title: str, corner: str, rows: Mapping[str, Mapping[str, object]]
 
 def progress_bar() -> Progress:
     columns = BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}", markup=False), TimeRemainingColumn()
-    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False)
+    return Progress(
+        *columns,
+        console=console,
+        refresh_per_second=3,  # each takes over a millisecond from the frames
+        transient=True,
+        disable=not console.is_terminal,
+        redirect_stdout=False,
+    )
 
 
 class _Notices(logging.Handler):

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from rtseg.core.jit import kernel
-from rtseg.masks.cells import mix, spans
+from rtseg.masks.cells import Grid, grid, mix
+from rtseg.video.frame import Planes
 
 FULL, HALF = 255, 128
 REACH = 3  # cells, on each side of an edge's, from which the colours are taken
@@ -35,7 +36,7 @@ def _discriminant(
             x = centres[1][near_column]
             logit = logits[near_row, near_column]
             weight, level = min(abs(logit), np.float32(_SURE)), np.float32(luma[y, x])
-            u, v = np.float32(CHROMA_GAIN) * blue[y // 2, x // 2], np.float32(CHROMA_GAIN) * red[y // 2, x // 2]
+            u, v = np.float32(CHROMA_GAIN) * blue[y >> 1, x >> 1], np.float32(CHROMA_GAIN) * red[y >> 1, x >> 1]
             squares += weight * (level * level + u * u + v * v)
             if logit > 0:
                 inside, in_y, in_u, in_v = inside + weight, in_y + weight * level, in_u + weight * u, in_v + weight * v
@@ -54,15 +55,9 @@ def _discriminant(
 
 
 @kernel
-def soft_coverage(logits: np.ndarray, luma: np.ndarray, blue: np.ndarray, red: np.ndarray) -> np.ndarray:
-    """uint8 of the luma's size: how much of each pixel lies where `logits`, which span the picture, are above 0."""
+def _cover(coverage: np.ndarray, logits: np.ndarray, planes: Planes, centres: tuple[np.ndarray, ...], on: Grid) -> None:
     rows, columns = logits.shape
-    (tops, downs), (lefts, rights) = spans(rows, len(luma)), spans(columns, luma.shape[1])
-    centres = (
-        (2 * np.arange(rows) + 1) * len(luma) // (2 * rows),
-        (2 * np.arange(columns) + 1) * luma.shape[1] // (2 * columns),
-    )
-    coverage = np.zeros(luma.shape, np.uint8)
+    (luma, blue, red), (tops, lefts, downs, rights) = planes, on
     # Each block of 2x2 cells shares its colours, which are estimated when the first of them needs them.
     weights, estimated_for = np.empty((columns // 2 + 1, 4), np.float32), np.full(columns // 2 + 1, -1)
     for row in range(rows - 1):
@@ -75,7 +70,8 @@ def soft_coverage(logits: np.ndarray, luma: np.ndarray, blue: np.ndarray, red: n
                 while column < columns - 1 and min(upper[column + 1], lower[column + 1]) >= _SURE:
                     column += 1
                 for y in range(tops[row], tops[row + 1]):
-                    coverage[y, lefts[first] : lefts[column]] = FULL
+                    for x in range(lefts[first], lefts[column]):
+                        coverage[y, x] = FULL
                 continue
             block = first // 2
             if estimated_for[block] != row // 2:
@@ -88,4 +84,14 @@ def soft_coverage(logits: np.ndarray, luma: np.ndarray, blue: np.ndarray, red: n
                     evidence = of_y * luma[y, x] + of_u * blue[y >> 1, x >> 1] + of_v * red[y >> 1, x >> 1] + offset
                     logit = mix(left, right, rights[x]) + min(max(evidence, -MAX_SHIFT), MAX_SHIFT)
                     coverage[y, x] = min(max(HALF + logit * (HALF / SOFTNESS), 0), FULL)
+
+
+def soft_coverage(logits: np.ndarray, luma: np.ndarray, blue: np.ndarray, red: np.ndarray) -> np.ndarray:
+    """uint8 of the luma's size: how much of each pixel lies where `logits`, which span the picture, are above 0."""
+    centres = tuple(
+        ((2 * np.arange(cells) + 1) * pixels // (2 * cells)).astype(np.uintp)
+        for cells, pixels in zip(logits.shape, luma.shape, strict=True)
+    )
+    coverage, (y, u, v) = np.zeros(luma.shape, np.uint8), map(np.ascontiguousarray, (luma, blue, red))
+    _cover(coverage, logits, (y, u, v), centres, grid(logits.shape, luma.shape))
     return coverage

@@ -13,14 +13,15 @@ from rtseg.video.frame import Planes
 @kernel
 def _lead(scores: np.ndarray, is_wanted: np.ndarray) -> np.ndarray:
     lead = np.empty(scores.shape[:2], np.float32)
-    for y, x in np.ndindex(lead.shape):
-        wanted = other = np.float32(-1e4)
-        for index in range(len(is_wanted)):
-            if is_wanted[index]:
-                wanted = max(wanted, scores[y, x, index])
-            else:
-                other = max(other, scores[y, x, index])
-        lead[y, x] = wanted - other
+    for y in range(lead.shape[0]):
+        for x in range(lead.shape[1]):
+            wanted = other = np.float32(-1e4)
+            for index in range(len(is_wanted)):
+                if is_wanted[index]:
+                    wanted = max(wanted, scores[y, x, index])
+                else:
+                    other = max(other, scores[y, x, index])
+            lead[y, x] = wanted - other
     return lead
 
 
@@ -34,13 +35,16 @@ def lay_people(matte: np.ndarray, coverage: np.ndarray, owners: np.ndarray, is_w
     """`is_wanted` is by owner. Its last item is for nobody's pixels: a graphic must not cover the untracked either."""
     (height, width), (rows, columns) = matte.shape, owners.shape
     for y in range(height):
-        shares, cells = coverage[y], owners[y * rows // height]
-        if not shares.max():
+        cells, anywhere = owners[y * rows // height], np.uint8(0)
+        for x in range(width):
+            anywhere = np.uint8(anywhere | coverage[y, x])
+        if not anywhere:
             continue
         for x in range(width):
-            if shares[x]:
+            share = coverage[y, x]
+            if share:
                 front = FULL if is_wanted[cells[x * columns // width]] else 0
-                matte[y, x] = (front * shares[x] + matte[y, x] * (FULL - shares[x])) // FULL
+                matte[y, x] = (front * share + matte[y, x] * (FULL - share)) // FULL
 
 
 def lay_ball(matte: np.ndarray, box: np.ndarray, is_wanted: bool) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from rtseg.camera.motion import Motion
 from rtseg.core.jit import kernel
+from rtseg.masks.cells import mix
 from rtseg.network.heads import FINE_STRIDE
 
 BLOCK = 4  # fine pixels that move as one
@@ -21,25 +22,22 @@ CLOSE_UP_SHARE = 0.08
 _SURE = 8.0  # logits are clipped to this, so that the depth of a body does not pull at its edge
 
 
-@kernel
+def _in_any_of_block(is_so: np.ndarray) -> np.ndarray:
+    rows, columns = len(is_so) // BLOCK, is_so.shape[1] // BLOCK
+    bands = is_so[: rows * BLOCK, : columns * BLOCK].reshape(rows, BLOCK, -1).any(1)
+    return bands.view(f"u{BLOCK}") > 0
+
+
 def edge_blocks(logits: np.ndarray) -> np.ndarray:
     """(n, 2) x and y of the centres of the blocks in which a nudge could change something."""
-    rows, columns = logits.shape[0] // BLOCK, logits.shape[1] // BLOCK
-    centres = np.empty((rows * columns, 2), np.float32)
-    count = 0
-    for row in range(rows):
-        lowest, highest = logits[row * BLOCK].copy(), logits[row * BLOCK].copy()
-        for y in range(row * BLOCK + 1, (row + 1) * BLOCK):
-            for x in range(len(lowest)):
-                lowest[x], highest[x] = min(lowest[x], logits[y, x]), max(highest[x], logits[y, x])
-        for column in range(columns):
-            low, high = _SURE, -_SURE
-            for x in range(column * BLOCK, (column + 1) * BLOCK):
-                low, high = min(low, lowest[x]), max(high, highest[x])
-            if low < MAX_NUDGE and high > -MAX_NUDGE:
-                centres[count, 0], centres[count, 1] = (column + 0.5) * BLOCK - 0.5, (row + 0.5) * BLOCK - 0.5
-                count += 1
-    return centres[:count]
+    is_edge = _in_any_of_block(logits > -MAX_NUDGE) & _in_any_of_block(logits < MAX_NUDGE)
+    rows, columns = np.divmod(np.flatnonzero(is_edge), is_edge.shape[1])
+    return np.column_stack([columns, rows]).astype(np.float32) * BLOCK + (BLOCK - 1) / 2
+
+
+@kernel
+def _clipped(logit: np.float32) -> np.float32:
+    return min(max(logit, np.float32(-_SURE)), np.float32(_SURE))
 
 
 @kernel
@@ -47,18 +45,16 @@ def nudge(logits: np.ndarray, past: np.ndarray, centres: np.ndarray, origins: np
     """Move each block of `logits` towards the `past` at the place that it came from."""
     for block in range(len(centres)):
         left, top = int(centres[block, 0]) // BLOCK * BLOCK, int(centres[block, 1]) // BLOCK * BLOCK
-        for y in range(top, top + BLOCK):
-            for x in range(left, left + BLOCK):
-                from_x, from_y = x + origins[block, 0] - centres[block, 0], y + origins[block, 1] - centres[block, 1]
-                if not (0 <= from_x < past.shape[1] - 1 and 0 <= from_y < past.shape[0] - 1):
-                    continue
-                column, row, earlier = int(from_x), int(from_y), 0.0
-                for down in range(2):
-                    for across in range(2):
-                        share = (1 - abs(from_x - column - across)) * (1 - abs(from_y - row - down))
-                        earlier += share * min(max(past[row + down, column + across], -_SURE), _SURE)
-                now = min(max(logits[y, x], -_SURE), _SURE)
-                logits[y, x] = now + min(max(weight * (earlier - now), -MAX_NUDGE), MAX_NUDGE)
+        shift_x, shift_y = origins[block, 0] - centres[block, 0], origins[block, 1] - centres[block, 1]
+        whole_x, whole_y = math.floor(shift_x), math.floor(shift_y)
+        across, down = np.float32(shift_x - whole_x), np.float32(shift_y - whole_y)
+        for y in range(max(top, -whole_y), min(top + BLOCK, past.shape[0] - 1 - whole_y)):
+            for x in range(max(left, -whole_x), min(left + BLOCK, past.shape[1] - 1 - whole_x)):
+                row, column = y + whole_y, x + whole_x
+                above = mix(_clipped(past[row, column]), _clipped(past[row, column + 1]), across)
+                below = mix(_clipped(past[row + 1, column]), _clipped(past[row + 1, column + 1]), across)
+                now = _clipped(logits[y, x])
+                logits[y, x] = now + min(max(weight * (mix(above, below, down) - now), -MAX_NUDGE), MAX_NUDGE)
 
 
 class OutlineSmoother:

@@ -15,7 +15,7 @@ _FRACTION_BITS = 4
 def draw_fitted_lines(canvas: Canvas, record: FrameRecord, unit: float) -> None:
     if record.homography is None:
         return
-    size, stretches = np.array(canvas.frame.size), []
+    size, stretches = np.array(canvas.size), []
     for line in painted_lines(record.pitch_size or STANDARD_SIZE):
         pixels = record.to_pixels(line) - 0.5
         near = np.flatnonzero((np.abs(pixels - size / 2) < size).all(1))  # neither far outside nor behind the camera

@@ -1,14 +1,14 @@
 """Names the colours of what has been seen, in a corner where nobody plays."""
 
-from collections.abc import Mapping, Set
-from functools import partial
+from collections.abc import Mapping, Sequence, Set
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from rtseg.core.results import Colour, FrameRecord
 from rtseg.outputs.canvas import Canvas, pill_coverage
-from rtseg.outputs.nooks import Nooks, play_boxes
+from rtseg.outputs.nooks import Box, Nooks, Play
 from rtseg.outputs.palette import PANEL, WHITE
 from rtseg.outputs.text import text_coverage
 
@@ -45,7 +45,8 @@ class Legend:
         self._size, self._text_height = size, max(10, round(17 * unit))
         self._height, self._gap = 2 * round(0.8 * self._text_height), self._text_height // 3
         self._seen: set[int] = set()
-        self._nooks = Nooks(_CORNERS)
+        self._nooks = Nooks(_CORNERS, room=2 * self._text_height)
+        self._boxes = lru_cache(len(_CORNERS))(self._lay_out)
 
     def titles(self, record: FrameRecord, shown: Set[int]) -> dict[int, str]:
         """By label, for those among `shown` now or earlier."""
@@ -56,18 +57,16 @@ class Legend:
         listed = [name for name in {**titles, **labels} if name in labels and name != "background"]
         return {labels[name]: titles.get(name, name) for name in listed[:MAX_ENTRIES]}
 
-    def draw(
-        self, canvas: Canvas, record: FrameRecord, titles: dict[int, str], colours: Mapping[int, Colour]
-    ) -> np.ndarray:
+    def draw(self, canvas: Canvas, play: Play, titles: dict[int, str], colours: Mapping[int, Colour]) -> Sequence[Box]:
         """Gives the boxes that it covers."""
         if not titles:
-            return np.empty((0, 4))
+            return ()
         texts = [text_coverage(title, self._text_height) for title in titles.values()]
         height, gap = self._height, self._gap
-        widths, play = [height + text.shape[1] + 2 * gap for text in texts], play_boxes(record, 2 * self._text_height)
-        boxes, opacity = self._nooks.place(partial(self._boxes, widths), play, record.time_s)
+        widths = tuple(height + text.shape[1] + 2 * gap for text in texts)
+        boxes, opacity = self._nooks.place(partial(self._boxes, widths), play)
         dot = height - 2 * gap
-        for label, text, (left, top, right, _) in zip(titles, texts, boxes.tolist(), strict=True):
+        for label, text, (left, top, right, _) in zip(titles, texts, boxes, strict=True):
             canvas.stamp(pill_coverage(right - left, height, round(180 * opacity)), left, top, PANEL)
             canvas.stamp(pill_coverage(dot + 2, dot + 2, round(255 * opacity)), left + gap - 1, top + gap - 1, WHITE)
             canvas.stamp(pill_coverage(dot, dot, round(255 * opacity)), left + gap, top + gap, colours[label])
@@ -75,7 +74,7 @@ class Legend:
             canvas.stamp(faded, left + height, top + (height - len(text)) // 2, WHITE)
         return boxes
 
-    def _boxes(self, widths: list[int], corner: _Corner) -> np.ndarray:
+    def _lay_out(self, widths: tuple[int, ...], corner: _Corner) -> list[Box]:
         (frame_width, frame_height), margin, gap = self._size, self._text_height // 2, self._gap
         limit = (MAX_WIDTH if frame_width > frame_height else 1) * frame_width - 2 * margin
         rows: list[list[int]] = [[]]
@@ -90,4 +89,4 @@ class Legend:
                 boxes.append((left, top, left + width, top + self._height))
                 left += width + gap
             top += self._height + gap
-        return np.array(boxes)
+        return boxes

@@ -1,6 +1,6 @@
 """Draws the pitch from above, with everybody's place and the ground that the camera sees."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from functools import lru_cache
 
 import cv2
@@ -10,7 +10,7 @@ from rtseg.camera.pitch import STANDARD_SIZE, painted_lines
 from rtseg.core.class_names import is_ball
 from rtseg.core.results import Colour, FrameRecord
 from rtseg.outputs.canvas import Canvas, pill_coverage
-from rtseg.outputs.nooks import Nooks, play_boxes
+from rtseg.outputs.nooks import Box, Nooks, Play
 from rtseg.outputs.palette import WHITE, edge_of
 
 # Sizes are in pixels of 1080p.
@@ -28,17 +28,19 @@ def footprint(homography: np.ndarray, size: tuple[int, int], reach_m: np.ndarray
 
     The ground is cut down by each of the picture's borders, because its upper corners may lie above the horizon.
     """
-    x, y, depth = homography
-    corners = [np.array([*(reach_m * signs), 1]) for signs in ((-1, -1), (1, -1), (1, 1), (-1, 1))]
-    for border in (x, size[0] * depth - x, y, size[1] * depth - y):
-        insides, kept = [float(border @ corner) for corner in corners], []
-        for index, (corner, inside) in enumerate(zip(corners, insides, strict=True)):
+    across, down, depth = homography
+    length, width = reach_m.tolist()
+    corners = [(-length, -width), (length, -width), (length, width), (-length, width)]
+    for of_x, of_y, offset in np.array([across, size[0] * depth - across, down, size[1] * depth - down]).tolist():
+        insides, kept = [of_x * x + of_y * y + offset for x, y in corners], []
+        for index, ((x, y), inside) in enumerate(zip(corners, insides, strict=True)):
             if (inside < 0) != (insides[index - 1] < 0):
-                kept.append(corner + (corners[index - 1] - corner) * inside / (inside - insides[index - 1]))
+                (last_x, last_y), share = corners[index - 1], inside / (inside - insides[index - 1])
+                kept.append((x + share * (last_x - x), y + share * (last_y - y)))
             if inside >= 0:
-                kept.append(corner)
+                kept.append((x, y))
         corners = kept
-    return np.reshape(corners, (-1, 3))[:, :2]
+    return np.array(corners).reshape(-1, 2)
 
 
 class _Plan:
@@ -69,7 +71,7 @@ _plan = lru_cache(8)(_Plan)
 
 class Minimap:
     def __init__(self, size: tuple[int, int], unit: float) -> None:
-        self._size, self._unit, self._nooks = size, unit, Nooks(_ALONG_THE_BOTTOM)
+        self._size, self._unit, self._nooks = size, unit, Nooks(_ALONG_THE_BOTTOM, ROOM * unit)
         self._largest = min(WIDTH * unit, MAX_FRAME_SHARE * size[0]), MAX_FRAME_SHARE * size[1]
 
     def draw(
@@ -78,7 +80,8 @@ class Minimap:
         record: FrameRecord,
         colours: Mapping[int, Colour],
         highlighted: Set[int],
-        taken: np.ndarray,
+        play: Play,
+        taken: Sequence[Box],
     ) -> None:
         """It keeps off the boxes in `taken`. Saved tracks have places but no camera, and so no footprint."""
         placed = [found for found in record.objects if found.pitch_x is not None]
@@ -86,9 +89,7 @@ class Minimap:
             return
         length, width = record.pitch_size or STANDARD_SIZE
         plan = _plan((round(length), round(width)), self._largest)  # an estimated size changes a little all the time
-        obstacles = np.vstack([play_boxes(record, ROOM * self._unit), taken])
-        boxes, opacity = self._nooks.place(lambda along: self._box(plan, along), obstacles, record.time_s)
-        left, top = boxes[0, :2].tolist()
+        ((left, top, _, _),), opacity = self._nooks.place(lambda along: [self._box(plan, along)], play, taken)
         marks = plan.lines
         if record.homography is not None and len(seen := footprint(record.homography, self._size, plan.reach_m)):
             marks = plan.lines_and_light(seen)
@@ -97,7 +98,7 @@ class Minimap:
 
         placed.sort(key=lambda found: (is_ball(found.class_name), found.track_id in highlighted))  # these go on top
         metres = np.array([(found.pitch_x, found.pitch_y) for found in placed]).reshape(-1, 2)
-        is_on_map, strength = (np.abs(metres) < plan.reach_m).all(1), round(255 * opacity)
+        is_on_map, strength = (np.abs(metres) < plan.reach_m).all(1).tolist(), round(255 * opacity)
         for found, (x, y), is_shown in zip(placed, plan.to_pixels(metres).tolist(), is_on_map, strict=True):
             size = BALL_DOT if is_ball(found.class_name) else PERSON_DOT
             dot = max(3, round((HIGHLIGHTED_DOT if found.track_id in highlighted else size) * plan.width / WIDTH))
@@ -106,7 +107,7 @@ class Minimap:
                 corner = left + round(x - dot / 2) - (side - dot) // 2, top + round(y - dot / 2) - (side - dot) // 2
                 canvas.stamp(pill_coverage(side, side, strength), *corner, ink)
 
-    def _box(self, plan: _Plan, along: float) -> np.ndarray:
+    def _box(self, plan: _Plan, along: float) -> Box:
         margin = round(MARGIN * self._unit)
         left = margin + round(along * (self._size[0] - plan.width - 2 * margin))
-        return np.array([(left, self._size[1] - margin - plan.height, left + plan.width, self._size[1] - margin)])
+        return left, self._size[1] - margin - plan.height, left + plan.width, self._size[1] - margin

@@ -1,7 +1,6 @@
 """Draws a result on its frame."""
 
 import math
-from collections import deque
 from collections.abc import Set
 
 import cv2
@@ -13,9 +12,11 @@ from rtseg.outputs.canvas import Canvas, pill_coverage
 from rtseg.outputs.fitted_lines import draw_fitted_lines
 from rtseg.outputs.layers import USUAL_LAYERS, Layer, Style
 from rtseg.outputs.legend import Legend
-from rtseg.outputs.markers import draw_pointer, draw_ring
+from rtseg.outputs.markers import draw_ball, draw_pointer, draw_ring
 from rtseg.outputs.minimap import Minimap
-from rtseg.outputs.palette import BLACK, PANEL, WHITE, Palette, edge_of, is_lost_on_grass, luma
+from rtseg.outputs.nooks import Play
+from rtseg.outputs.outlines import draw_outline
+from rtseg.outputs.palette import BLACK, PANEL, WHITE, Palette, luma
 from rtseg.outputs.text import text_coverage
 from rtseg.pipeline.result import Result
 from rtseg.video.frame import Frame
@@ -24,10 +25,7 @@ BACKGROUND_OPACITY = {"ground": 0.08, "audience": 0.16, "advertisement": 0.24, "
 PEOPLE_OPACITY = 0.38
 DIMMED = 0.5  # the opacity of the others' rings while somebody is highlighted
 TRAIL_S = 0.5
-_SPOT_CHECK = 12  # pixels between those of the mask that tell the legend what has been seen
-_FRACTION_BITS = 4
-_EDGE = (255 * np.sin(np.linspace(0, np.pi, 256)) ** 0.8).round().astype(np.uint8)
-_HALO = np.interp(np.arange(256), (0, 25, 100, 140), (0, 220, 220, 0)).astype(np.uint8)  # just outside the edge
+_LEAST_LISTED_WIDTH = 12  # pixels of the mask from which the legend names a class
 # From a score of 0, through yellow at the threshold, to red at twice that.
 _HEAT = [((255, min(230, 23 * (16 - level) + 46), 0), min(0.7, (level / 9) ** 2 * 0.7)) for level in range(17)]
 
@@ -49,21 +47,20 @@ class Overlay:
         self._unit = max(0.55, math.sqrt(size[0] * size[1] / (1920 * 1080)))
         self._palette, self._legend = Palette(), Legend(size, self._unit)
         self._minimap = Minimap(size, self._unit)
-        self._trail: deque[tuple[float, np.ndarray]] = deque()
+        self._trail: list[tuple[float, tuple[float, float]]] = []  # the ball's times and places
         self._shot = -1
 
     def advance(self, result: Result) -> None:
-        ball = result.ball
-        for _, point in self._trail:  # the trail stays on the pitch while the camera moves
-            point[:] = result.camera @ (*point, 1)
-        has_jumped = ball and self._trail and math.dist(ball.centre, self._trail[-1][1]) > 90 * self._unit + 4 * ball.h
+        ball, ((a, b, c), (d, e, f)) = result.ball, result.camera.tolist()
+        # The trail stays on the pitch while the camera moves.
+        trail = [(time_s, (a * x + b * y + c, d * x + e * y + f)) for time_s, (x, y) in self._trail]
+        has_jumped = ball and trail and math.dist(ball.centre, trail[-1][1]) > 90 * self._unit + 4 * ball.h
         if result.shot != self._shot or ball is None or has_jumped:
-            self._trail.clear()
+            trail = []
+        self._trail = [(time_s, place) for time_s, place in trail if time_s >= result.time_s - TRAIL_S]
         self._shot = result.shot
-        while self._trail and self._trail[0][0] < result.time_s - TRAIL_S:
-            self._trail.popleft()
         if ball and ball.state == "seen":
-            self._trail.append((result.time_s, np.array(ball.centre)))
+            self._trail.append((result.time_s, ball.centre))
 
     def paint(self, result: Result, layers: Set[Layer] | None = None) -> Frame:
         layers = self.layers if layers is None else layers
@@ -71,16 +68,17 @@ class Overlay:
         opacities = self._opacities(result, layers)
         tints = [(colours.get(label, BLACK), opacities.get(label, 0)) for label in range(max(result.classes) + 1)]
         canvas = Canvas(result.picture, result.mask if opacities else None, tints)
+        in_mask = {label for label, width in enumerate(canvas.widths.tolist()) if width >= _LEAST_LISTED_WIDTH}
         if Layer.HEAT_MAP in layers and result.anomaly_scores is not None:
             levels = (8 * result.anomaly_scores).clip(0, len(_HEAT) - 1).astype(np.uint8)
-            canvas = Canvas(canvas.frame, cv2.resize(levels, result.picture.size), _HEAT)
+            canvas = Canvas(canvas.finish(), cv2.resize(levels, result.picture.size), _HEAT)
         if Layer.LINES in layers:
             draw_fitted_lines(canvas, result, self._unit)
         people = [found for found in result.objects if not is_ball(found.class_name)]
         stars = [person for person in people if person.track_id in self._highlighted]
         for person in people if Layer.PEOPLE in layers else ():
             if self._style == Style.MASKS:
-                self._outline(canvas, result.mask, person, colours[person.label])
+                draw_outline(canvas, result.mask, person, colours[person.label], self._unit)
             elif person not in stars:
                 draw_ring(canvas, person, colours[person.label], self._unit, DIMMED if self._highlighted else 1)
         for person in people if Layer.NUMBERS in layers and not self._highlighted else ():
@@ -89,13 +87,13 @@ class Overlay:
             draw_ring(canvas, person, colours[person.label], self._unit, is_highlighted=True)
             top = self._number(canvas, person, colours[person.label]) if Layer.NUMBERS in layers else person.y
             draw_pointer(canvas, person.centre[0], top, colours[person.label], self._unit)
-        if result.ball and Layer.BALL in layers:
-            self._ball(canvas, result.ball, colours[result.ball.label])
-        titles = self._titles(result, layers, opacities.keys()) if Layer.LEGEND in layers else {}
-        legend = self._legend.draw(canvas, result, titles, colours)
+        if Layer.BALL in layers and (ball := result.ball):
+            draw_ball(canvas, ball, [place for _, place in self._trail], colours[ball.label], self._unit)
+        titles, play = self._titles(result, layers, in_mask) if Layer.LEGEND in layers else {}, Play.of(result)
+        legend = self._legend.draw(canvas, play, titles, colours)
         if Layer.MINIMAP in layers:
-            self._minimap.draw(canvas, result, colours, self._highlighted, legend)
-        return canvas.frame
+            self._minimap.draw(canvas, result, colours, self._highlighted, play, legend)
+        return canvas.finish()
 
     def _opacities(self, result: Result, layers: Set[Layer]) -> dict[int, float]:
         """Of the labels whose pixels are tinted."""
@@ -106,9 +104,8 @@ class Overlay:
             if (Layer.BACKGROUND in layers if name in BACKGROUND_OPACITY else tints_people and not is_ball(name))
         }
 
-    def _titles(self, result: Result, layers: Set[Layer], tinted: Set[int]) -> dict[int, str]:
-        in_mask = np.flatnonzero(np.bincount(result.mask[::_SPOT_CHECK, ::_SPOT_CHECK].ravel())) if tinted else ()
-        titles = self._legend.titles(result, {*map(int, in_mask), *(found.label for found in result.objects)})
+    def _titles(self, result: Result, layers: Set[Layer], in_mask: Set[int]) -> dict[int, str]:
+        titles = self._legend.titles(result, in_mask | {found.label for found in result.objects})
 
         def is_drawn(label: int) -> bool:
             name = result.classes[label]
@@ -116,16 +113,6 @@ class Overlay:
             return layer in layers
 
         return {label: title for label, title in titles.items() if is_drawn(label)}
-
-    def _outline(self, canvas: Canvas, mask: np.ndarray, person: TrackedObject, colour: Colour) -> None:
-        margin = 0.08 * person.h + 10 * self._unit
-        left, top = max(0, int(person.x - margin)), max(0, int(person.y - margin))
-        labels = mask[top : int(person.y + person.h + margin), left : int(person.x + person.w + margin)]
-        body = (labels == int(person.label)).view(np.uint8) * np.uint8(255)
-        width = round(3 * self._unit) | 1
-        if is_lost_on_grass(colour):
-            canvas.stamp(cv2.LUT(cv2.blur(body, (2 * width + 1,) * 2), _HALO), left, top, edge_of(colour))
-        canvas.stamp(cv2.LUT(cv2.blur(body, (width, width)), _EDGE), left, top, colour)
 
     def _number(self, canvas: Canvas, person: TrackedObject, colour: Colour) -> int:
         """The shirt's in the team's colour, or else the track's id, which must not be taken for one. Gives its top."""
@@ -143,20 +130,3 @@ class Overlay:
         )
         canvas.stamp(text, middle - text.shape[1] // 2, top, BLACK if luma(colour) > 140 else WHITE)
         return top
-
-    def _ball(self, canvas: Canvas, ball: TrackedObject, colour: Colour) -> None:
-        radius = max(ball.w, ball.h) / 2 + 6 * self._unit
-        points = np.array([*(point for _, point in self._trail), ball.centre])
-        corner = np.floor(points.min(0) - radius - 4)
-        coverage = np.zeros((points.max(0) + radius + 4 - corner).astype(int)[::-1], np.uint8)
-        fixed = ((points - corner - 0.5) * 2**_FRACTION_BITS).astype(int).tolist()
-        thickness = max(2, round(3 * self._unit))
-        for index in range(1, len(fixed)):
-            strength = 230 * index // len(fixed)
-            cv2.line(coverage, fixed[index - 1], fixed[index], strength, thickness, cv2.LINE_AA, _FRACTION_BITS)
-        ring = round(radius * 2**_FRACTION_BITS)
-        cv2.circle(coverage, fixed[-1], ring, 0, -1, cv2.LINE_8, _FRACTION_BITS)
-        cv2.circle(
-            coverage, fixed[-1], ring, 255 if ball.state == "seen" else 110, thickness, cv2.LINE_AA, _FRACTION_BITS
-        )
-        canvas.stamp(coverage, corner[0], corner[1], colour)

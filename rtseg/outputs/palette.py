@@ -4,6 +4,7 @@ import colorsys
 import itertools
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 
 from rtseg.core.classes import KEEPERS, TEAMS, Label
 from rtseg.core.results import Colour, Team
@@ -43,11 +44,13 @@ def luma(colour: Colour) -> float:
     return 0.3 * colour[0] + 0.6 * colour[1] + 0.1 * colour[2]
 
 
+@lru_cache(256)
 def edge_of(colour: Colour) -> Colour:
     """What sets a line of this colour off from any ground."""
     return WHITE if luma(colour) < DARK else BLACK
 
 
+@lru_cache(256)
 def is_lost_on_grass(colour: Colour) -> bool:
     hue, saturation, _ = colorsys.rgb_to_hsv(*colour)
     return luma(colour) < DARK or (saturation > COLOURED and GRASS_HUES[0] < hue * 360 < GRASS_HUES[1])

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -40,16 +41,19 @@ COLUMNS: dict[str, Callable[[Result, TrackedObject], object]] = {
 _FORMULA_STARTS = tuple("=+-@\t\r")
 
 
-def _as_text(cell: object) -> object:
+@lru_cache(512)
+def _text_cell(text: str) -> str:
     """A model's class may have any name, which a spreadsheet must not take for a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+    line = io.StringIO()
+    csv.writer(line).writerow([f"'{text}" if text.startswith(_FORMULA_STARTS) else text])
+    # Told to end lines in a bare newline, the csv module of Python 3.11 would not quote a carriage return.
+    return line.getvalue().removesuffix("\r\n")
 
 
 def _csv_line(cells: Iterable[object]) -> str:
-    line = io.StringIO()
-    csv.writer(line).writerow(map(_as_text, cells))
-    # Told to end lines in a bare newline, the csv module of Python 3.11 would not quote a carriage return.
-    return line.getvalue().removesuffix("\r\n")
+    return ",".join(
+        ["" if cell is None else _text_cell(cell) if isinstance(cell, str) else str(cell) for cell in cells]
+    )
 
 
 def _mot_line(row: _Row) -> str:

@@ -13,7 +13,6 @@ from rtseg.outputs.audio import AudioTrack
 from rtseg.outputs.writer import Writer
 from rtseg.pipeline.result import Result
 from rtseg.video import nvidia
-from rtseg.video.display import plane_arrays
 from rtseg.video.frame import Frame
 from rtseg.video.source import Source
 
@@ -127,12 +126,11 @@ class OverlayVideo(Writer):
         self.write_frame(self._paint(result))
 
     def write_frame(self, frame: Frame) -> None:
-        picture = av.VideoFrame(*self._size, "yuv420p")
-        for target, plane in zip(plane_arrays(picture), frame.planes, strict=True):
-            # 4:2:0 has no odd sizes, so an odd frame's last row or column is repeated.
-            extra = np.subtract(target.shape, plane.shape)
-            target[:] = np.pad(plane, [(0, side) for side in extra], "edge") if extra.any() else plane
-        self._file.write(picture, frame.time)
+        luma, blue, red = frame.planes
+        if frame.size != self._size:  # 4:2:0 has no odd sizes, so an odd frame's last row or column is repeated
+            luma = np.pad(luma, [(0, side % 2) for side in luma.shape], "edge")
+        planes = tuple(map(np.ascontiguousarray, (luma, blue, red)))
+        self._file.write(av.VideoFrame.from_dlpack(planes, "yuv420p"), frame.time)  # which copies nothing
         if self._audio:
             self._audio.write_until(self._file.end)
 

@@ -30,24 +30,55 @@ def yuv_to_rgb(luma_shares: tuple[float, float]) -> np.ndarray:
     return np.linalg.inv(np.vstack([rgb_to_yuv(luma_shares), (0, 0, 0, 1)]))[:3]
 
 
+@cache
+def _fixed_point(luma_shares: tuple[float, float]) -> np.ndarray:
+    """`yuv_to_rgb` in integers, with the half that rounds."""
+    return ((yuv_to_rgb(luma_shares) + (0, 0, 0, 0.5)) * 2**_BITS).round().astype(np.int32)
+
+
 @kernel
-def _to_rgb(y: np.ndarray, u: np.ndarray, v: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    height, width = y.shape
-    rgb, colour = np.empty((height, 3 * width), np.uint8), np.empty((3, width + 1), np.int32)
-    gain, (red, green, blue) = matrix[0, 0], (colour[0], colour[1], colour[2])
-    for row in range(height):
-        for channel in range(3 if row % 2 == 0 else 0):
-            of_u, of_v, offset = matrix[channel, 1], matrix[channel, 2], matrix[channel, 3] + 2 ** (_BITS - 1)
-            shifts, us, vs = colour[channel], u[row // 2], v[row // 2]
-            for x in range(len(us)):
-                shifts[2 * x] = shifts[2 * x + 1] = of_u * us[x] + of_v * vs[x] + offset
-        lumas, pixels = y[row], rgb[row]
-        for x in range(width):
-            light = np.int32(gain * lumas[x])
-            pixels[3 * x] = _level(np.int32(light + red[x]))
-            pixels[3 * x + 1] = _level(np.int32(light + green[x]))
-            pixels[3 * x + 2] = _level(np.int32(light + blue[x]))
-    return rgb.reshape(height, width, 3)
+def _sample_row(plane: np.ndarray, row: int, rows: int, line: np.ndarray) -> None:
+    """Fill `line` with one of so many `rows`. A plane that is as wide or twice as wide is interpolated.
+
+    A narrower one is a frame's colour at the frame's own size, and is repeated.
+    """
+    place = min(max((row + 0.5) * len(plane) / rows - 0.5, 0), len(plane) - 1)
+    upper, lower = plane[int(place)], plane[min(int(place) + 1, len(plane) - 1)]
+    # Sums fit in 16 bits, of which a processor takes twice as many at a time.
+    down = np.uint16((place - int(place)) * 128 + 0.5)
+    up = np.uint16(128 - down)
+    if len(upper) == len(line):
+        for x in range(len(line)):
+            line[x] = np.uint16(upper[x] * up + lower[x] * down + 64) >> 7
+    elif len(upper) == 2 * len(line):
+        for x in range(len(line)):
+            above, below = np.uint16(upper[2 * x] + upper[2 * x + 1]), np.uint16(lower[2 * x] + lower[2 * x + 1])
+            line[x] = np.uint16(above * up + below * down + 128) >> 8
+    elif row % 2 == 0:
+        upper = plane[row // 2]
+        for x in range(len(line) // 2):
+            line[2 * x] = line[2 * x + 1] = upper[x]
+        line[-1] = upper[-1]
+
+
+@kernel
+def _to_rgb(
+    y: np.ndarray, u: np.ndarray, v: np.ndarray, matrix: np.ndarray, rgb: np.ndarray, lines: np.ndarray
+) -> None:
+    """Fill the (height, 3 * width) `rgb`. Each row passes through the (3, width) `lines`, and so stays in the cache."""
+    lumas, us, vs = lines[0], lines[1], lines[2]
+    gain, red_v, green_u, green_v, blue_u = matrix[0, 0], matrix[0, 2], matrix[1, 1], matrix[1, 2], matrix[2, 1]
+    red, green, blue = matrix[0, 3], matrix[1, 3], matrix[2, 3]
+    for row in range(len(rgb)):
+        _sample_row(y, row, len(rgb), lumas)
+        _sample_row(u, row, len(rgb), us)
+        _sample_row(v, row, len(rgb), vs)
+        pixels = rgb[row]
+        for x in range(len(lumas)):
+            light, of_u, of_v = gain * lumas[x], us[x], vs[x]
+            pixels[3 * x] = _level(np.int32(light + red_v * of_v + red))
+            pixels[3 * x + 1] = _level(np.int32(light + green_u * of_u + green_v * of_v + green))
+            pixels[3 * x + 2] = _level(np.int32(light + blue_u * of_u + blue))
 
 
 @kernel
@@ -66,6 +97,14 @@ def resize_steps(size: tuple[int, int], wanted: tuple[int, int]) -> list[tuple[i
 def resize(plane: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     for step in resize_steps((plane.shape[1], plane.shape[0]), size):
         plane = cv2.resize(plane, step)
+    return plane
+
+
+def _nearly_resized(plane: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """`resize`, without its last step if `_sample_row` can take that."""
+    for step in resize_steps((plane.shape[1], plane.shape[0]), size):
+        if step != size or plane.shape[1] not in (size[0], 2 * size[0]):
+            plane = cv2.resize(plane, step)
     return plane
 
 
@@ -103,8 +142,8 @@ class Frame:
 
     def rgb(self, size: tuple[int, int] | None = None) -> np.ndarray:
         """(height, width, 3) uint8, at the frame's own size or, with colour interpolated too, at `size`."""
-        if size is None:
-            y, u, v = map(np.ascontiguousarray, self.planes)
-            return _to_rgb(y, u, v, (yuv_to_rgb(self.luma_shares) * 2**_BITS).round().astype(np.int32))
-        yuv = cv2.merge([resize(plane, size) for plane in self.planes])
-        return cv2.transform(yuv, yuv_to_rgb(self.luma_shares))
+        planes = self.planes if size is None else (_nearly_resized(plane, size) for plane in self.planes)
+        (y, u, v), (width, height) = map(np.ascontiguousarray, planes), size or self.size
+        rgb = np.empty((height, 3 * width), np.uint8)
+        _to_rgb(y, u, v, _fixed_point(self.luma_shares), rgb, np.empty((3, width), np.uint8))
+        return rgb.reshape(height, width, 3)
