@@ -34,7 +34,8 @@ def ours(size):
 
     def update(found, motion, _):
         tracker.predict(motion)
-        tracker.update(daylight.correct(found.people, motion.elapsed_s), motion)
+        daylight.correct(found.people, motion.elapsed_s)
+        tracker.update(found.people, motion)
         tracker.split(roles.update(tracker.tracks, found.goal, motion.elapsed_s))
         tracks = tracker.tracks[tracker.reported()]
         return tracks["id"], tracks["box"]

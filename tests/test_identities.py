@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import advance, motion
 
-from rtseg.detect.kits import TRAITS_SIZE
+from rtseg.detect.kits import KIT_SIZE, PATTERN, TRAITS_SIZE
 from rtseg.detect.people import DETECTION
 from rtseg.track.people import PeopleTracker
 
@@ -17,7 +17,8 @@ def follow(scenes, seed=0):
     for step, scene in enumerate(scenes):
         found = np.zeros(len(scene), DETECTION)
         for person, (x, traits) in zip(found, scene, strict=True):
-            person["box"], person["traits"] = (x - 10, 200, x + 10, 250), traits + rng.normal(0, 0.06, TRAITS_SIZE)
+            person["box"] = x - 10, 200, x + 10, 250
+            person["look"][KIT_SIZE:PATTERN] = traits + rng.normal(0, 0.06, TRAITS_SIZE)
         found["score"] = found["visibility"] = found["on_ground"] = 0.95
         advance(tracker, found, motion(is_cut=step == 0))
         tracks = tracker.tracks[tracker.reported()]

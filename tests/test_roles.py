@@ -23,7 +23,7 @@ def tracks(*rows, label=Label.PERSON):
     found = np.zeros(len(rows), TRACK)
     for track, (x, kit, roles) in zip(found, rows, strict=True):
         track["box"], track["kit"], track["roles"] = (x - 10, 200, x + 10, 250), kit, roles
-    found["id"], found["label"], found["latest_kit"] = 1 + np.arange(len(rows)), label, found["kit"]
+    found["id"], found["label"], found["look"][:, :KIT_SIZE] = 1 + np.arange(len(rows)), label, found["kit"]
     found["shirt"] = 120 + 200 * found["kit"][:, :3]
     found["score"] = found["visibility"] = found["on_ground"] = found["shows_legs"] = 1
     return found
@@ -53,7 +53,7 @@ def test_until_the_teams_are_known_only_a_sure_referee_is_named():
 def test_a_moment_in_the_other_kit_changes_no_team_but_a_lasting_change_does():
     roles, people = Roles((None, None)), both_teams()
     play(roles, people)
-    people["latest_kit"][0] = LIGHT
+    people["look"][0, :KIT_SIZE] = LIGHT
     assert play(roles, people, frames=5)[0] == Label.TEAM_A
     assert play(roles, people, frames=50)[0] == Label.TEAM_B
 
@@ -61,7 +61,7 @@ def test_a_moment_in_the_other_kit_changes_no_team_but_a_lasting_change_does():
 def test_a_hidden_track_keeps_its_label():
     roles, people = Roles((None, None)), both_teams()
     play(roles, people)
-    people["latest_kit"][0], people["unseen_s"][0] = LIGHT, 0.1
+    people["look"][0, :KIT_SIZE], people["unseen_s"][0] = LIGHT, 0.1
     assert play(roles, people, frames=50)[0] == Label.TEAM_A
 
 
@@ -86,7 +86,7 @@ def test_a_keeper_belongs_to_the_team_that_stays_nearer(nearer, further, keeper)
 
 def test_a_goal_has_one_keeper():
     labels = Officials().labels(tracks((80, PINK, UNSURE), (200, YELLOW, UNSURE)), players(), LEFT_GOAL, FRAME_S)
-    assert labels.tolist() == [Label.GOALKEEPER_A, Label.PERSON]
+    assert labels == [Label.GOALKEEPER_A, Label.PERSON]
 
 
 @pytest.mark.parametrize(("points", "label"), [(3, Label.PERSON), (10, Label.GOALKEEPER_A)])
@@ -102,15 +102,15 @@ def test_somebody_near_the_camera_is_not_near_the_goal_behind_them():
 
 def test_the_referee_s_kit_names_an_assistant_whom_the_network_doubts():
     officials, outside = Officials(), tracks((100, YELLOW, UNSURE), (120, PINK, UNSURE))
-    assert officials.labels(outside, players()[:2], NO_GOAL, FRAME_S).tolist() == [Label.PERSON] * 2
+    assert officials.labels(outside, players()[:2], NO_GOAL, FRAME_S) == [Label.PERSON] * 2
     assert officials.labels(tracks((430, YELLOW, REFEREE)), players(), NO_GOAL, FRAME_S) == [Label.REFEREE]
-    assert officials.labels(outside, players()[:2], NO_GOAL, FRAME_S).tolist() == [Label.REFEREE, Label.PERSON]
+    assert officials.labels(outside, players()[:2], NO_GOAL, FRAME_S) == [Label.REFEREE, Label.PERSON]
 
 
 def test_a_track_that_changes_team_is_given_up_as_somebody_else():
     roles, people = Roles((None, None)), both_teams()
     play(roles, people)
-    people["latest_kit"][3] = LIGHT
+    people["look"][3, :KIT_SIZE] = LIGHT
     assert [row for _ in range(50) for row in roles.update(people, NO_GOAL, FRAME_S)] == [3]
 
 
@@ -129,14 +129,16 @@ def test_a_player_in_his_team_s_bib_and_other_shorts_is_no_referee():
 
 def test_somebody_well_off_the_pitch_has_no_role():
     people = both_teams((430, YELLOW, REFEREE), (470, YELLOW, REFEREE), (500, DARK, PLAYER))
-    people["off_pitch_m"][10:, 0] = 1.5, 6, 6
+    people["off_pitch_m"][10:] = 1.5, 6, 6
     assert play(Roles((None, None)), people)[10:] == [Label.REFEREE, Label.PERSON, Label.PERSON]
 
 
 @pytest.mark.parametrize(("is_placed", "keeper"), [(True, Label.GOALKEEPER_A), (False, Label.GOALKEEPER_B)])
 def test_a_keeper_s_end_tells_his_team_when_an_attacker_is_the_nearest(is_placed, keeper):
-    officials, to_pitch = Officials(), np.array([[0.1, 0, -55], [0, 0.1, -25], [0, 0, 1]]) if is_placed else None
+    officials, watched, odd = Officials(), players(), tracks((80, PINK, UNSURE))
+    for people in (watched, odd):
+        people["is_placed"], people["place"][:, 0] = is_placed, people["box"][:, 0] / 10 - 55
     for _ in range(250):
-        officials.ends.watch(players(), to_pitch, FRAME_S)
+        officials.ends.watch(watched, FRAME_S)
     break_away = players(Label.TEAM_B, Label.TEAM_A)[4:6]
-    assert officials.labels(tracks((80, PINK, UNSURE)), break_away, LEFT_GOAL, FRAME_S) == [keeper]
+    assert officials.labels(odd, break_away, LEFT_GOAL, FRAME_S) == [keeper]

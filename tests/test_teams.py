@@ -10,6 +10,7 @@ from helpers import advance, motion, sample_pictures, write_video
 import rtseg
 from rtseg import Label, Team
 from rtseg.detect.boxes import PERSON
+from rtseg.detect.kits import KIT_SIZE
 from rtseg.detect.people import find_people
 from rtseg.outputs.palette import Palette
 from rtseg.track.daylight import Daylight
@@ -110,8 +111,9 @@ def test_bluish_shade_changes_no_kit():
 
     shirts = [(230, 230, 230), (200, 40, 40)] * 6
     sunny, shaded = painted(shirts), painted(shirts, half_shaded)
-    assert np.abs(shaded["kit"] - sunny["kit"]).max() > 0.25
-    assert np.abs(Daylight().correct(shaded, 0.04)["kit"] - sunny["kit"]).max() < 0.08
+    assert np.abs(shaded["look"] - sunny["look"])[:, :KIT_SIZE].max() > 0.25
+    Daylight().correct(shaded, 0.04)
+    assert np.abs(shaded["look"] - sunny["look"])[:, :KIT_SIZE].max() < 0.08
 
 
 def test_stripes_and_hoops_of_the_same_colours_are_two_teams():

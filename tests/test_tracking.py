@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from helpers import advance, balls, motion
 
+from rtseg.detect.kits import KIT_SIZE
 from rtseg.detect.people import DETECTION
 from rtseg.detect.searched import Searched
 from rtseg.track.ball import BallTracker
@@ -17,7 +18,7 @@ def people(*rows):
     """Each row is x, kit and score."""
     found = np.zeros(len(rows), DETECTION)
     for person, (x, kit, score) in zip(found, rows, strict=True):
-        person["box"], person["score"], person["kit"] = (x - 10, 200, x + 10, 250), score, kit
+        person["box"], person["score"], person["look"][:KIT_SIZE] = (x - 10, 200, x + 10, 250), score, kit
     found["visibility"] = found["on_ground"] = 1
     return found
 

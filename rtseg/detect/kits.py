@@ -1,6 +1,6 @@
 """Describes what each person wears and looks like, from the pixels inside their own mask."""
 
-from typing import NamedTuple
+import math
 
 import numpy as np
 
@@ -14,9 +14,13 @@ _TOPS = (0.17, 0.50, 0.74, 0.00, 0.08, 0.63, 0.92)
 _BOTTOMS = (0.46, 0.66, 0.92, 0.08, 0.16, 0.73, 1.00)
 _IMPORTANCES = (1.0, 0.7, 0.4, 1.0, 1.0, 1.0, 1.0)
 _GARMENTS = 3
-# Each part is its lightness, redness and yellowness. A kit is the garments', and `traits` are the other parts'.
-SHIRT_SIZE, SHIRT_LIGHTNESS, SHIRT_HUE = 3, 0, slice(1, 3)
+# Each part is its lightness, redness and yellowness. A kit is the garments', and traits are the other parts'.
+SHIRT_SIZE = 3
+SHIRT_LIGHTNESS, SHIRT_REDNESS, SHIRT_YELLOWNESS = range(SHIRT_SIZE)
 KIT_SIZE, TRAITS_SIZE = SHIRT_SIZE * _GARMENTS, SHIRT_SIZE * (len(_TOPS) - _GARMENTS)
+# A look is the kit, the traits and then the shirt's pattern, which is above 0 for stripes and below it for hoops.
+PATTERN = KIT_SIZE + TRAITS_SIZE
+LOOK_SIZE = PATTERN + 1
 _BLACK_LEVEL = 24.0  # added to each channel, so that the noise in dark cloth has no hue
 _REDNESS_GAIN, _YELLOWNESS_GAIN = 3.0, 1.7  # against lightness, in the distance between kits
 _SAMPLED_ROWS = 80  # a taller box is sampled at wider steps
@@ -25,13 +29,13 @@ _SAMPLED_ROWS = 80  # a taller box is sampled at wider steps
 # their box, and this far to each side. Their feet reach this far above and below its bottom. All are in heights.
 _GRASS_STEPS, _GRASS_TOP, _GRASS_SIDES, _FEET = 10, 0.4, 0.2, 0.12
 # What is assumed where no grass is seen, and the number of samples that it is worth.
-_USUAL_GRASS, _PRIOR_SAMPLES = np.array([85.0, 120.0, 55.0]), 0.5
-_USUAL_TOTAL = float(_USUAL_GRASS.sum() + 3 * _BLACK_LEVEL)
+_USUAL_GRASS, _PRIOR_SAMPLES = (85.0, 120.0, 55.0), 0.5
+_USUAL_TOTAL = sum(_USUAL_GRASS) + 3 * _BLACK_LEVEL
 _CLEAR_OF_PEOPLE = -1  # a person logit
 
 _GRASS_FLOOR = 4.0  # levels added to each channel, so that black ground is no light of strength 0
 # Daylight varies from the sun's yellow to the sky's blue along this unit vector, in the logarithms of the channels.
-_SKYLIGHT = np.array([-0.62, -0.15, 0.77])
+_SKYLIGHT = (-0.62, -0.15, 0.77)
 
 # A pixel counts by its person logit: this much at 0, and this much more for each unit, up to 1.
 _EDGE_WEIGHT, _WEIGHT_PER_LOGIT = 0.3, 0.25
@@ -41,25 +45,25 @@ _GRASS_WEIGHT, _UNLIKE_GRASS = 0.05, 90
 _PATTERN_STEPS = 40  # to a person's height: about a stripe's width
 _PATTERN_PRIOR = 6  # samples of plain cloth, so that a scrap of shirt has no pattern
 
-
-class Appearances(NamedTuple):
-    """A row for each box."""
-
-    kits: np.ndarray  # (n, KIT_SIZE)
-    traits: np.ndarray  # (n, TRAITS_SIZE)
-    patterns: np.ndarray  # (n,): above 0 for stripes, and below it for hoops
-    shirts: np.ndarray  # (n, 3): RGB, as seen
-    lights: np.ndarray  # (n, 2): the logarithms of how dark, and how blue, the grass is against the usual
-    on_ground: np.ndarray  # (n,): the share of ground at the feet
+APPEARANCE = np.dtype(
+    [
+        ("look", np.float32, LOOK_SIZE),
+        ("shirt", np.float32, 3),  # RGB, as seen
+        # The logarithms of how dark, and how blue, the grass beside them is against the usual.
+        ("darkness", np.float32),
+        ("blueness", np.float32),
+        ("on_ground", np.float32),  # the share of ground around the feet
+    ]
+)
 
 
 @kernel
 def _grass_beside(
     picture: np.ndarray, person: np.ndarray, ground: np.ndarray, box: np.ndarray
-) -> tuple[np.ndarray, float]:
+) -> tuple[tuple[float, float, float], float]:
     """The mean colour of the ground around a box, and the share of ground around its feet."""
-    height = box[Y1] - box[Y0]
-    colour, weight, near_feet, ground_near_feet = _USUAL_GRASS * _PRIOR_SAMPLES, _PRIOR_SAMPLES, 0, 0
+    height, weight, near_feet, ground_near_feet = box[Y1] - box[Y0], _PRIOR_SAMPLES, 0.0, 0.0
+    red, green, blue = _USUAL_GRASS[0] * weight, _USUAL_GRASS[1] * weight, _USUAL_GRASS[2] * weight
     step = max(2, int(height / _GRASS_STEPS))
     top, bottom = int(box[Y0] + _GRASS_TOP * height), int(box[Y1] + _FEET * height) + 2
     left, right = int(box[X0] - _GRASS_SIDES * height), int(box[X1] + _GRASS_SIDES * height)
@@ -72,11 +76,11 @@ def _grass_beside(
                 near_feet += 1
             if ground[y // STRIDE, x // STRIDE]:
                 weight += 1
-                for channel in range(3):
-                    colour[channel] += picture[y, x, channel]
+                red, green, blue = red + picture[y, x, 0], green + picture[y, x, 1], blue + picture[y, x, 2]
                 if is_near_feet:
                     ground_near_feet += 1
-    return colour / weight, (ground_near_feet + _PRIOR_SAMPLES) / (near_feet + _PRIOR_SAMPLES)
+    colour = red / weight, green / weight, blue / weight
+    return colour, (ground_near_feet + _PRIOR_SAMPLES) / (near_feet + _PRIOR_SAMPLES)
 
 
 @kernel
@@ -87,7 +91,7 @@ def _part_colour(
     index: int,
     box: np.ndarray,
     part: int,
-    grass: np.ndarray,
+    grass: tuple[float, float, float],
     gain: float,
 ) -> tuple[float, float, float]:
     """The mean red, green and blue, as seen."""
@@ -135,60 +139,64 @@ def _pattern(picture: np.ndarray, person: np.ndarray, owners: np.ndarray, index:
 
 
 @kernel
-def _set_part(parts: np.ndarray, part: int, red: float, green: float, blue: float) -> None:
+def _set_part(look: np.ndarray, part: int, red: float, green: float, blue: float) -> None:
     """Lightness, and two opponent colours that do not change with it."""
     total, first, importance = red + green + blue + 3 * _BLACK_LEVEL, SHIRT_SIZE * part, _IMPORTANCES[part]
-    parts[first] = importance * np.log(total / _USUAL_TOTAL)
-    parts[first + 1] = importance * _REDNESS_GAIN * (red - green) / total
-    parts[first + 2] = importance * _YELLOWNESS_GAIN * (red + green - 2 * blue) / total
+    look[first] = importance * math.log(total / _USUAL_TOTAL)
+    look[first + 1] = importance * _REDNESS_GAIN * (red - green) / total
+    look[first + 2] = importance * _YELLOWNESS_GAIN * (red + green - 2 * blue) / total
 
 
 @kernel
-def _get_part(parts: np.ndarray, part: int) -> tuple[float, float, float]:
+def _get_part(look: np.ndarray, part: int) -> tuple[float, float, float]:
     """The inverse of `_set_part`."""
     first, importance = SHIRT_SIZE * part, _IMPORTANCES[part]
-    total = _USUAL_TOTAL * np.exp(parts[first] / importance)
-    red_less_green = total * parts[first + 1] / importance / _REDNESS_GAIN
-    yellow_less_blue = total * parts[first + 2] / importance / _YELLOWNESS_GAIN
+    total = _USUAL_TOTAL * math.exp(look[first] / importance)
+    red_less_green = total * look[first + 1] / importance / _REDNESS_GAIN
+    yellow_less_blue = total * look[first + 2] / importance / _YELLOWNESS_GAIN
     blue = (total - 3 * _BLACK_LEVEL - yellow_less_blue) / 3
     return blue + (yellow_less_blue + red_less_green) / 2, blue + (yellow_less_blue - red_less_green) / 2, blue
 
 
 @kernel
-def _describe(
-    picture: np.ndarray, person: np.ndarray, ground: np.ndarray, owners: np.ndarray, boxes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    parts = np.zeros((len(boxes), KIT_SIZE + TRAITS_SIZE), np.float32)
-    shirts, lights = np.zeros((len(boxes), 3), np.float32), np.zeros((len(boxes), 2), np.float32)
-    patterns, on_ground = np.zeros(len(boxes), np.float32), np.zeros(len(boxes), np.float32)
-    for index in range(len(boxes)):
-        box = boxes[index]
-        grass, on_ground[index] = _grass_beside(picture, person, ground, box)
-        lit, usual = grass + _GRASS_FLOOR, _USUAL_GRASS + _GRASS_FLOOR
-        gain = usual.sum() / lit.sum()
-        lights[index] = np.log(gain), (np.log(lit / usual) * _SKYLIGHT).sum()
-        patterns[index] = _pattern(picture, person, owners, index, box)
-        for part in range(len(_TOPS)):
-            red, green, blue = _part_colour(picture, person, owners, index, box, part, grass, gain)
-            _set_part(parts[index], part, gain * red, gain * green, gain * blue)
-            if part == 0:
-                shirts[index] = red, green, blue
-    return parts, patterns, shirts, lights, on_ground
-
-
 def describe_people(
-    picture: np.ndarray, person: np.ndarray, ground: np.ndarray, owners: np.ndarray, boxes: np.ndarray
-) -> Appearances:
-    """Colours are as in light of the usual strength. The grass beside each person shows what light they are in."""
-    parts, *others = _describe(picture, person, ground, owners, boxes)
-    return Appearances(parts[:, :KIT_SIZE], parts[:, KIT_SIZE:], *others)
+    people: np.ndarray,
+    bodies: np.ndarray,
+    picture: np.ndarray,
+    outline: np.ndarray,
+    ground: np.ndarray,
+    owners: np.ndarray,
+) -> None:
+    """Fill in the `APPEARANCE` fields of `people`, from the pixels in their boxes, `bodies`.
+
+    Looks are as in light of the usual strength. The grass beside each person shows what light they are in.
+    """
+    for index in range(len(people)):
+        person, box = people[index], bodies[index]
+        grass, person["on_ground"] = _grass_beside(picture, outline, ground, box)
+        total = usual_total = blueness = 0.0
+        for channel in range(3):
+            lit, usual = grass[channel] + _GRASS_FLOOR, _USUAL_GRASS[channel] + _GRASS_FLOOR
+            total, usual_total = total + lit, usual_total + usual
+            blueness += math.log(lit / usual) * _SKYLIGHT[channel]
+        gain = usual_total / total
+        person["darkness"], person["blueness"] = math.log(gain), blueness
+        person["look"][PATTERN] = _pattern(picture, outline, owners, index, box)
+        for part in range(len(_TOPS)):
+            red, green, blue = _part_colour(picture, outline, owners, index, box, part, grass, gain)
+            _set_part(person["look"], part, gain * red, gain * green, gain * blue)
+            if part == 0:
+                person["shirt"][0], person["shirt"][1], person["shirt"][2] = red, green, blue
 
 
 @kernel
-def remove_skylight(parts: np.ndarray, bluenesses: np.ndarray) -> None:
-    """From each row of `parts`, which is a kit and then traits, take so much of the sky's blue."""
-    for index in range(len(parts)):
-        gains = np.exp(-bluenesses[index] * _SKYLIGHT)
+def remove_skylight(people: np.ndarray, blueness_per_darkness: float) -> None:
+    """From each look, take as much of the sky's blue as goes with the person's darkness."""
+    for person in people:
+        blueness = blueness_per_darkness * person["darkness"]
         for part in range(len(_TOPS)):
-            red, green, blue = _get_part(parts[index], part)
-            _set_part(parts[index], part, red * gains[0], green * gains[1], blue * gains[2])
+            red, green, blue = _get_part(person["look"], part)
+            red *= math.exp(-blueness * _SKYLIGHT[0])
+            green *= math.exp(-blueness * _SKYLIGHT[1])
+            blue *= math.exp(-blueness * _SKYLIGHT[2])
+            _set_part(person["look"], part, red, green, blue)

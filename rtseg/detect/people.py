@@ -2,24 +2,21 @@
 
 import numpy as np
 
-from rtseg.core.geometry import Y0, Y1, areas, heights, intersections, widths
+from rtseg.core.box_kernels import area, intersection
+from rtseg.core.geometry import X0, X1, Y0, Y1, heights, widths
+from rtseg.core.jit import kernel
 from rtseg.detect.boxes import PERSON, SURE_SCORE
 from rtseg.detect.decoders import PeopleDecoder
-from rtseg.detect.kits import KIT_SIZE, TRAITS_SIZE, describe_people
+from rtseg.detect.kits import APPEARANCE, describe_people
 from rtseg.network.heads import Outputs
 
 DETECTION = np.dtype(
     [
         *PERSON.descr,
-        ("kit", np.float32, KIT_SIZE),
-        ("traits", np.float32, TRAITS_SIZE),  # hair, skin and boots
-        ("pattern", np.float32, (1,)),  # of the shirt: above 0 for stripes, and below it for hoops
-        ("shirt", np.float32, 3),  # RGB
-        ("light", np.float32, 2),  # the logarithms of how dark, and how blue, the grass beside them is
+        *APPEARANCE.descr,
         ("visibility", np.float32),  # 1 for a whole person with nobody in the way
-        ("shows_legs", np.float32, (1,)),  # 1 where shorts and socks are in the picture
-        ("on_ground", np.float32),  # the share of ground around the feet
-        ("off_pitch_m", np.float32, (1,)),  # how far beyond the lines they stand; 0 where that is not known
+        ("shows_legs", np.float32),  # 1 where shorts and socks are in the picture
+        ("off_pitch_m", np.float32),  # how far beyond the lines they stand; 0 where that is not known
     ]
 )
 # A box this near the picture's top or left, or its bottom or right, touches it. In input pixels.
@@ -42,14 +39,20 @@ def _whole_bodies(boxes: np.ndarray, is_cut_off: np.ndarray) -> np.ndarray:
     return bodies
 
 
-def _visibility(boxes: np.ndarray, scores: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
-    shared = intersections(boxes, boxes) * np.minimum(scores / SURE_SCORE, 1)
-    np.fill_diagonal(shared, 0)
-    lead = (boxes[:, Y1, None] - boxes[:, Y1]) / heights(boxes)[:, None]
-    shared *= np.interp(lead, (0, CLEARLY_IN_FRONT), (1, SHARE_FROM_BEHIND))
-    unhidden = np.clip(1 - OVERLAP_PENALTY * shared.sum(1) / areas(boxes), MIN_VISIBILITY, 1)
-    is_whole = (boxes[:, :2] > NEAR_EDGE).all(1) & (boxes[:, 2:] < np.array(size) - FAR_EDGE).all(1)
-    return unhidden * np.where(is_whole, 1, EDGE_VISIBILITY)
+@kernel
+def _note_visibility(people: np.ndarray, width: int, height: int) -> None:
+    for index in range(len(people)):
+        box, covered = people[index]["box"], 0.0
+        for other_index in range(len(people)):
+            other = people[other_index]
+            shared = intersection(box, other["box"])
+            if other_index != index and shared > 0:
+                lead = (box[Y1] - other["box"][Y1]) / (box[Y1] - box[Y0])
+                in_front = min(max(lead / CLEARLY_IN_FRONT, 0.0), 1.0)
+                covered += shared * min(other["score"] / SURE_SCORE, 1.0) * (1 - in_front * (1 - SHARE_FROM_BEHIND))
+        unhidden = max(1 - OVERLAP_PENALTY * covered / area(box), MIN_VISIBILITY)
+        is_whole = min(box[X0], box[Y0]) > NEAR_EDGE and box[X1] < width - FAR_EDGE and box[Y1] < height - FAR_EDGE
+        people[index]["visibility"] = unhidden if is_whole else unhidden * EDGE_VISIBILITY
 
 
 def find_people(outputs: Outputs, ground: np.ndarray, decoder: PeopleDecoder) -> np.ndarray:
@@ -58,13 +61,10 @@ def find_people(outputs: Outputs, ground: np.ndarray, decoder: PeopleDecoder) ->
     people, boxes = np.zeros(len(found), DETECTION), np.ascontiguousarray(found["box"])
     people[list(PERSON.names or ())] = found
     is_cut_off = boxes[:, Y1] > len(picture) - CUT_OFF_MARGIN * heights(boxes) - FAR_EDGE
-    seen = describe_people(
-        picture, outputs["people"], ground, decoder.owners(outputs, boxes), _whole_bodies(boxes, is_cut_off)
-    )
-    people["kit"], people["traits"], people["shirt"] = seen.kits, seen.traits, seen.shirts
-    people["pattern"], people["light"] = seen.patterns[:, None], seen.lights
-    people["shows_legs"] = ~is_cut_off[:, None]
+    owners = decoder.owners(outputs, boxes)
+    describe_people(people, _whole_bodies(boxes, is_cut_off), picture, outputs["people"], ground, owners)
+    people["shows_legs"] = ~is_cut_off
     # Nobody can tell what a close-up's subject stands on.
-    people["on_ground"] = np.where(is_cut_off & (boxes[:, Y0] < CLOSE_UP_TOP * len(picture)), 1, seen.on_ground)
-    people["visibility"] = _visibility(boxes, people["score"], picture.shape[1::-1])
+    people["on_ground"][is_cut_off & (boxes[:, Y0] < CLOSE_UP_TOP * len(picture))] = 1
+    _note_visibility(people, *picture.shape[1::-1])
     return people

@@ -45,7 +45,7 @@ class SoccerAnalyser:
                 balls = self._second_look.judge(balls, region, seen.picture, seen.spaces)
             found = rule_out_balls(replace(found, balls=balls), seen.calibration, seen.spaces)
         with self._stopwatch("tracking"):
-            found.people["off_pitch_m"] = metres_off_pitch(found.people["box"], seen)[:, None]
+            found.people["off_pitch_m"] = metres_off_pitch(found.people["box"], seen)
             if seen.calibration.view == "main" and (to_pitch := seen.calibration.to_pitch) is not None:
                 found = replace(found, to_pitch=to_pitch @ seen.spaces.input_to_displayed.matrix)
             tracked = self._tracker.update(found, seen.motion)

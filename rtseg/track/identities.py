@@ -6,20 +6,24 @@ shows a known person takes that id. One that no longer shows its own gets a new 
 """
 
 import itertools
+import math
 
 import numpy as np
 
+from rtseg.core.box_kernels import area, intersection
 from rtseg.core.classes import Label
-from rtseg.core.geometry import areas, intersections, match
-from rtseg.track.association import look_costs, reach_costs
-from rtseg.track.looks import LOOK_SIZE, LookMetric
+from rtseg.core.geometry import match
+from rtseg.core.jit import kernel
+from rtseg.detect.kits import LOOK_SIZE
+from rtseg.track.association import IMPOSSIBLE, MAX_LOOK_ODDS, look_cost, reach_cost
+from rtseg.track.looks import LookMetric
 
 # These fields of a track belong to the person, and go wherever the id goes.
 _PERSONAL = np.dtype(
     [
         ("id", np.int64),  # 0 until the track is confirmed
-        ("look", np.float32, LOOK_SIZE),  # the long average
-        ("look_weight", np.float32),  # the clear sightings that it is worth
+        ("usual_look", np.float32, LOOK_SIZE),  # the long average
+        ("usual_weight", np.float32),  # the clear sightings that it is worth
         ("seen_s", np.float32),
         ("votes", np.float32, 3),  # for team A, team B and neither
         ("label", np.int8),
@@ -31,7 +35,6 @@ _PERSONAL = np.dtype(
 IDENTITY = np.dtype(
     [
         *_PERSONAL.descr,
-        ("latest_look", np.float32, LOOK_SIZE),
         ("recent_look", np.float32, LOOK_SIZE),  # the short average
         ("recent_weight", np.float32),
         ("recent_visibility", np.float32),
@@ -69,14 +72,10 @@ class Identities:
 
     def update(self, tracks: np.ndarray, is_proved: np.ndarray, elapsed_s: float, is_cut: bool) -> np.ndarray:
         """The tracks with their ids dealt. `is_proved` marks the new ones that are due an id."""
-        is_seen = tracks["unseen_s"] == 0
-        worth = min(elapsed_s / SIGHTING_S, 1) or 1  # no time has passed at the first frame
-        weights = np.where(is_seen, worth * tracks["visibility"] ** 2, 0)
-        _note_doubts(tracks, is_seen, elapsed_s)
-        _note_recent_looks(tracks, weights, elapsed_s)
-        self._learn_looks(tracks, weights, elapsed_s)
+        _note_doubts(tracks, elapsed_s)
+        self.metric.learn(_note_looks(tracks, elapsed_s, self.metric.whitening))
         tracks["new_s"] -= elapsed_s
-        tracks = self._deal(tracks, is_seen, is_proved)
+        tracks = self._deal(tracks, is_proved)
         if is_cut:  # nobody came before these
             tracks["new_s"] = 0
         return tracks
@@ -89,27 +88,17 @@ class Identities:
         self._renew(tracks, rows)
         tracks["label"][rows], tracks["role"][rows], tracks["votes"][rows] = labels, labels, votes
         tracks["new_s"][rows] = 0  # or it would take the old id straight back
-        return np.concatenate([tracks, ended])
+        return np.concatenate([tracks, ended], dtype=tracks.dtype)
 
-    def _learn_looks(self, tracks: np.ndarray, weights: np.ndarray, elapsed_s: float) -> None:
-        changes = tracks["latest_look"] - tracks["look"]
-        is_sure = tracks["doubt_s"] == 0
-        is_clear = (weights > 0) & (tracks["visibility"] > CLEAR_VISIBILITY) & (tracks["look_weight"] > TEACHING_WEIGHT)
-        self.metric.learn(changes[is_sure & is_clear])
-        is_learning = is_sure | (tracks["seen_s"] < YOUNG_S)
-        if len(doubted := np.flatnonzero(~is_learning & (weights > 0))):
-            suspects = tracks.take(doubted)
-            is_learning[doubted] = look_costs(suspects, suspects, self.metric).diagonal() <= 0
-        weights = weights * is_learning
-        tracks["look_weight"] = tracks["look_weight"] * np.exp(-weights * SIGHTING_S / LOOK_MEMORY_S) + weights
-        tracks["look"] += (weights / np.maximum(tracks["look_weight"], 1e-9))[:, None] * changes
-
-    def _deal(self, tracks: np.ndarray, is_seen: np.ndarray, is_proved: np.ndarray) -> np.ndarray:
+    def _deal(self, tracks: np.ndarray, is_proved: np.ndarray) -> np.ndarray:
+        is_seen = tracks["unseen_s"] == 0
         has_id, is_in_doubt = tracks["id"] > 0, tracks["doubt_s"] > 0
         is_newcomer = is_proved | (is_seen & (tracks["new_s"] > 0))
         known = np.flatnonzero(has_id & ~is_newcomer & is_in_doubt & (is_seen | (tracks["missed_s"] > 0)))
         asked = np.flatnonzero(is_newcomer | (has_id & is_seen & is_in_doubt))
-        givers, takers = self._pairs(tracks, known, asked, is_newcomer[asked])
+        costs = _deal_costs(tracks, known, asked, is_newcomer, self.metric.whitening)
+        rows, columns = _clear_deal(costs, known[:, None] == asked)
+        givers, takers = known[rows], asked[columns]
         is_taker, is_giver = np.zeros((2, len(tracks)), bool)
         is_taker[takers] = is_giver[givers] = True
         is_unnamed = is_proved.copy()
@@ -124,34 +113,38 @@ class Identities:
         tracks["new_s"][changed] = 0
         _loosen_averages(tracks, changed)
         self._renew(tracks, np.flatnonzero(is_unnamed))
-        return np.concatenate([tracks[is_seen | ~is_giver], ended])
-
-    def _pairs(
-        self, tracks: np.ndarray, known: np.ndarray, asked: np.ndarray, is_newcomer: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The rows whose ids are taken, and the rows that take them. Most take their own."""
-        if not len(known) or not len(asked):
-            return known[:0], asked[:0]
-        people, candidates, is_own = tracks.take(known), tracks.take(asked), known[:, None] == asked
-        is_return = is_newcomer & (people["unseen_s"][:, None] > np.maximum(candidates["seen_s"] - HANDOVER_S, 0))
-        change = reach_costs(people, candidates) - np.where(is_return, RETURN_ODDS, 0)
-        change += BRIEF_COST * np.maximum(1 - people["seen_s"] / NEWCOMER_S, 0)[:, None]
-        costs = look_costs(people, candidates, self.metric) + np.where(is_own, -KEEPING_ODDS, change)
-        rows, columns = _clear_deal(costs, is_own)
-        return known[rows], asked[columns]
+        return np.concatenate([tracks.compress(is_seen | ~is_giver), ended], dtype=tracks.dtype)
 
     def _renew(self, tracks: np.ndarray, rows: np.ndarray) -> None:
         for field in _PERSONAL.names or ():
             tracks[field][rows] = 0
         tracks["id"][rows], tracks["label"][rows] = [self.new_id() for _ in rows], Label.PERSON
         tracks["new_s"][rows] = NEWCOMER_S
-        tracks["look"][rows], tracks["look_weight"][rows] = tracks["recent_look"][rows], tracks["recent_weight"][rows]
+        tracks["usual_look"][rows] = tracks["recent_look"][rows]
+        tracks["usual_weight"][rows] = tracks["recent_weight"][rows]
         _loosen_averages(tracks, rows)
 
 
 def _loosen_averages(tracks: np.ndarray, rows: np.ndarray) -> None:
     """These tracks' kits and roles were partly somebody else's, so the next sightings soon replace them."""
     tracks["kit_weight"][rows] = np.minimum(tracks["kit_weight"][rows], tracks["recent_weight"][rows])
+
+
+@kernel
+def _deal_costs(
+    tracks: np.ndarray, known: np.ndarray, asked: np.ndarray, is_newcomer: np.ndarray, whitening: np.ndarray
+) -> np.ndarray:
+    """The log-odds against the id in each `known` row going to each `asked` row."""
+    costs = np.empty((len(known), len(asked)))
+    for row in range(len(known)):
+        for column in range(len(asked)):
+            person, track, cost = tracks[known[row]], tracks[asked[column]], -KEEPING_ODDS
+            if known[row] != asked[column]:
+                cost = reach_cost(person, track) + BRIEF_COST * max(1 - person["seen_s"] / NEWCOMER_S, 0.0)
+                if is_newcomer[asked[column]] and person["unseen_s"] > max(track["seen_s"] - HANDOVER_S, 0.0):
+                    cost -= RETURN_ODDS
+            costs[row, column] = cost + look_cost(person, track, whitening) if cost < MAX_LOOK_ODDS else IMPOSSIBLE
+    return costs
 
 
 def _clear_deal(costs: np.ndarray, is_own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -173,20 +166,43 @@ def _ended(tracks: np.ndarray) -> np.ndarray:
     return tracks
 
 
-def _note_doubts(tracks: np.ndarray, is_seen: np.ndarray, elapsed_s: float) -> None:
-    near = np.flatnonzero((tracks["missed_s"] < HIDDEN_S) & ~tracks["is_ended"])
-    boxes = tracks["box"][near]
-    sizes = areas(boxes)
-    is_touching = np.zeros(len(tracks), bool)
-    is_touching[near] = (intersections(boxes, boxes) > TOUCHING_SHARE * np.minimum(sizes[:, None], sizes)).sum(1) > 1
-    is_unsure = is_touching | (tracks["missed_s"] > 0)
-    tracks["alone_s"] = np.where(is_unsure, 0, tracks["alone_s"] + elapsed_s)
-    is_in_doubt = is_unsure | ((tracks["doubt_s"] > 0) & (tracks["alone_s"] < SETTLING_S))
-    tracks["doubt_s"] = np.where(is_in_doubt, np.maximum(tracks["doubt_s"] + elapsed_s * is_seen, 1e-6), 0)
+@kernel
+def _note_doubts(tracks: np.ndarray, elapsed_s: float) -> None:
+    for row in range(len(tracks)):
+        track, is_unsure = tracks[row], tracks[row]["missed_s"] > 0
+        for other_row in range(len(tracks)):
+            other = tracks[other_row]
+            if other_row != row and other["missed_s"] < HIDDEN_S and not other["is_ended"]:
+                smaller = min(area(track["box"]), area(other["box"]))
+                is_unsure |= intersection(track["box"], other["box"]) > TOUCHING_SHARE * smaller
+        track["alone_s"] = 0.0 if is_unsure else track["alone_s"] + elapsed_s
+        if is_unsure or (track["doubt_s"] > 0 and track["alone_s"] < SETTLING_S):
+            track["doubt_s"] = max(track["doubt_s"] + (0.0 if track["unseen_s"] else elapsed_s), 1e-6)
+        else:
+            track["doubt_s"] = 0
 
 
-def _note_recent_looks(tracks: np.ndarray, weights: np.ndarray, elapsed_s: float) -> None:
-    tracks["recent_weight"] = tracks["recent_weight"] * np.exp(-elapsed_s / RECENT_MEMORY_S) + weights
-    share = weights / np.maximum(tracks["recent_weight"], 1e-9)
-    tracks["recent_look"] += share[:, None] * (tracks["latest_look"] - tracks["recent_look"])
-    tracks["recent_visibility"] += share * (tracks["visibility"] - tracks["recent_visibility"])
+@kernel
+def _note_looks(tracks: np.ndarray, elapsed_s: float, whitening: np.ndarray) -> np.ndarray:
+    """Add this frame's looks to both averages. Returns the clear ones, each less its person's average."""
+    changes, count = np.empty((len(tracks), LOOK_SIZE)), 0
+    worth = min(elapsed_s / SIGHTING_S, 1.0) if elapsed_s else 1.0  # no time has passed at the first frame
+    for track in tracks:
+        track["recent_weight"] *= math.exp(-elapsed_s / RECENT_MEMORY_S)
+        if track["unseen_s"]:
+            continue
+        look, recent, usual, visibility = track["look"], track["recent_look"], track["usual_look"], track["visibility"]
+        weight = worth * visibility * visibility
+        track["recent_weight"] += weight
+        share = weight / track["recent_weight"]
+        track["recent_visibility"] += share * (visibility - track["recent_visibility"])
+        for index in range(LOOK_SIZE):
+            recent[index] += share * (look[index] - recent[index])
+            changes[count, index] = look[index] - usual[index]
+        is_sure = track["doubt_s"] == 0
+        count += is_sure and visibility > CLEAR_VISIBILITY and track["usual_weight"] > TEACHING_WEIGHT
+        if is_sure or track["seen_s"] < YOUNG_S or look_cost(track, track, whitening) <= 0:
+            track["usual_weight"] = track["usual_weight"] * math.exp(-weight * SIGHTING_S / LOOK_MEMORY_S) + weight
+            for index in range(LOOK_SIZE):
+                usual[index] += weight / track["usual_weight"] * (look[index] - usual[index])
+    return changes[:count]

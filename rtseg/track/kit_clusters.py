@@ -43,11 +43,13 @@ class Opponents(NamedTuple):
 
 
 def samples_of(players: np.ndarray) -> np.ndarray:
-    return np.hstack([players["kit"], players["pattern"], players["shirt"]])
+    return np.column_stack([players["kit"], players["pattern"], players["shirt"]])
 
 
 def distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    return np.linalg.norm(points[:, None] - centres, axis=2)
+    """From each point to each centre."""
+    squares = np.einsum("ij,ij->i", points, points)[:, None] + np.einsum("ij,ij->i", centres, centres)
+    return np.sqrt(np.maximum(squares - 2 * points @ centres.T, 0))
 
 
 def find_opponents(samples: np.ndarray, is_wide: bool, start: Opponents | None = None) -> Opponents | None:
@@ -70,14 +72,16 @@ def _best_pair(points: np.ndarray) -> np.ndarray:
 
 def _cluster(samples: np.ndarray, centres: np.ndarray, scales: np.ndarray) -> Opponents | None:
     """Two-means from these centres, leaving outliers out. None if either cluster is too small to be a team."""
+    points = samples[:, _DRESS] * scales
     for _ in range(K_MEANS_ROUNDS):
-        away = distances(samples[:, _DRESS] * scales, centres)
-        members = (away.argmin(1)[:, None] == (0, 1)) & (away < TEAM_RADIUS)
-        if members.mean(0).min() < MIN_TEAM_SHARE:
+        away = distances(centres, points)
+        members = away < np.minimum(away[::-1], TEAM_RADIUS)
+        counts = members.sum(1)
+        if counts.min() < MIN_TEAM_SHARE * len(samples):
             return None
-        means = members.T @ samples / members.sum(0)[:, None]
+        means = members @ samples / counts[:, None]
         centres = means[:, _DRESS] * scales
-    return Opponents(means[:, _DRESS], means[:, _SHIRT], members.mean(0), float(np.median(away.min(1))), scales)
+    return Opponents(means[:, _DRESS], means[:, _SHIRT], counts / len(samples), float(np.median(away.min(0))), scales)
 
 
 def _are_apart(found: Opponents, is_wide: bool) -> bool:

@@ -1,14 +1,14 @@
-"""Measures how unlike two looks are. A look is a kit, the traits and the shirt's pattern.
+"""Measures how unlike two looks are.
 
-Light and pose change several of those values together, so the measure is Mahalanobis's, under the covariance of one
+Light and pose change several of a look's values together, so the measure is Mahalanobis's, under the covariance of one
 person's look from frame to frame. Each match teaches its own.
 """
 
 import numpy as np
 
-from rtseg.detect.kits import KIT_SIZE, TRAITS_SIZE
+from rtseg.core.jit import kernel
+from rtseg.detect.kits import KIT_SIZE, LOOK_SIZE, TRAITS_SIZE
 
-LOOK_SIZE = KIT_SIZE + TRAITS_SIZE + 1
 # The deviations in a wide broadcast view, which hold until the match has shown more than so many sightings.
 _USUAL_DEVIATIONS = np.r_[np.resize((0.09, 0.03, 0.05), KIT_SIZE), np.resize((0.18, 0.06, 0.1), TRAITS_SIZE), 0.05]
 PRIOR_SIGHTINGS, REMEMBERED_SIGHTINGS = 100, 5000
@@ -17,26 +17,29 @@ REFIT_SIGHTINGS = 100
 MAX_TAUGHT_UNLIKENESS = 3.0  # a sighting further out counts less, as it may show somebody else
 
 
-def looks_of(people: np.ndarray) -> np.ndarray:
-    """(n, LOOK_SIZE), from an array of `DETECTION`."""
-    return np.concatenate([people["kit"], people["traits"], people["pattern"]], axis=1)
+@kernel
+def unlikeness(first: np.ndarray, second: np.ndarray, whitening: np.ndarray) -> float:
+    """Of two looks. It is about 1 between a clear sighting and the same person's average."""
+    total = 0.0
+    for row in range(LOOK_SIZE):
+        whitened = np.float32(0)
+        for column in range(LOOK_SIZE):
+            whitened += whitening[row, column] * (first[column] - second[column])
+        total += float(whitened * whitened)
+    return max(total, 1e-3)
 
 
 class LookMetric:
+    """Its `whitening` is for `unlikeness`."""
+
     def __init__(self) -> None:
         self._scatter, self._sightings = PRIOR_SIGHTINGS * np.diag(_USUAL_DEVIATIONS**2), float(PRIOR_SIGHTINGS)
         self._refit()
 
-    def unlikeness(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """For each pair of looks. It is about 1 between a clear sighting and the same person's average."""
-        first, second = first @ self._whitening, second @ self._whitening
-        squares = np.einsum("ij,ij->i", first, first)[:, None] + np.einsum("ij,ij->i", second, second)
-        return np.maximum(squares - 2 * first @ second.T, 1e-3)
-
     def learn(self, changes: np.ndarray) -> None:
         """From clear sightings, each less its person's average."""
-        unlikeness = ((changes @ self._whitening) ** 2).sum(1, keepdims=True)
-        self._scatter += changes.T @ (changes / np.maximum(unlikeness / MAX_TAUGHT_UNLIKENESS, 1))
+        surprises = np.square(changes @ self.whitening.T).sum(1, keepdims=True)
+        self._scatter += changes.T @ (changes / np.maximum(surprises / MAX_TAUGHT_UNLIKENESS, 1))
         self._sightings += len(changes)
         if self._sightings > self._fitted_sightings + REFIT_SIGHTINGS:
             self._refit()
@@ -46,4 +49,4 @@ class LookMetric:
         self._fitted_sightings = self._sightings = min(self._sightings, REMEMBERED_SIGHTINGS)
         self._scatter = covariance * self._sightings
         root = np.linalg.cholesky(LOOK_SIZE * (covariance + PRIOR_SHARE * np.diag(_USUAL_DEVIATIONS**2)))
-        self._whitening = np.linalg.inv(root).T
+        self.whitening = np.ascontiguousarray(np.linalg.inv(root), np.float32)

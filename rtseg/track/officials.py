@@ -1,11 +1,14 @@
 """Tells keepers from referees among the people in neither team's kit. Whoever fits neither stays `person`."""
 
+import math
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
+from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
 from rtseg.core.classes import KEEPER_ROLE, KEEPERS, REFEREE_ROLE, Label
-from rtseg.core.geometry import centres, heights
 from rtseg.track.ends import Ends
 
 
@@ -51,28 +54,41 @@ MIN_VOTE_S = 0.01  # so that a lone picture votes too
 
 @dataclass
 class _KnownKeeper:
-    kit: np.ndarray
+    kit: list[float]
     side: float = 0.0  # the evidence that he plays for team B rather than team A
     seen_s: float = 0.0
 
 
-def _nearness_to_goal(odd: np.ndarray, players: np.ndarray, goal: np.ndarray) -> np.ndarray:
+class _Spot(NamedTuple):
+    """Where a box is, in input pixels. With so few people, plain numbers are several times faster than arrays."""
+
+    x: float
+    y: float
+    height: float
+
+
+def _spots(tracks: np.ndarray) -> list[_Spot]:
+    return [_Spot((x0 + x1) / 2, (y0 + y1) / 2, y1 - y0) for x0, y0, x1, y1 in tracks["box"].tolist()]
+
+
+def _drawn_towards(known: list[float], kit: list[float], elapsed_s: float) -> list[float]:
+    share = min(1, elapsed_s / KIT_MEMORY_S)
+    return [old + share * (new - old) for old, new in zip(known, kit, strict=True)]
+
+
+def _nearness_to_goal(spot: _Spot, players_height: float, goal: np.ndarray) -> float:
     """From 0 to 1."""
-    tall = heights(odd["box"])
-    to_points = np.sort(np.linalg.norm(goal - centres(odd["box"])[:, None], axis=2), 1)[:, STRAY_GOAL_POINTS:]
-    is_in_scale = tall < MAX_HEIGHT_RATIO * np.median(heights(players["box"])) if len(players) else True
-    to_goal = np.where(is_in_scale, to_points.min(1, initial=np.inf) / tall, np.inf)
-    return np.clip(2 - to_goal / NEAR_GOAL, 0, 1)
+    if len(goal) <= STRAY_GOAL_POINTS or spot.height >= MAX_HEIGHT_RATIO * players_height:
+        return 0.0
+    to_goal = np.sort(np.hypot(goal[:, 0] - spot.x, goal[:, 1] - spot.y)).item(STRAY_GOAL_POINTS) / spot.height
+    return min(max(2 - float(to_goal) / NEAR_GOAL, 0), 1)
 
 
-def _towards_b(keeper: np.ndarray, players: np.ndarray) -> float:
+def _towards_b(keeper: _Spot, players: list[_Spot], labels: list[int]) -> float:
     """Above 0 if he seems to be team B's. Defenders stay nearer to their keeper, and outnumber the attackers."""
-    offsets = (centres(players["box"]) - centres(keeper["box"])) * (1, FORESHORTENING)
-    ranks, signs = (
-        np.linalg.norm(offsets, axis=1).argsort().argsort(),
-        np.where(players["label"] == Label.TEAM_B, 1, -1),
-    )
-    return float((1 - NEARNESS_DECAY) * NEARNESS_DECAY**ranks @ signs + signs.sum() / max(len(signs), 1))
+    distances = [math.hypot(x - keeper.x, (y - keeper.y) * FORESHORTENING) for x, y, _ in players]
+    signs = [1 if label == Label.TEAM_B else -1 for _, label in sorted(zip(distances, labels, strict=True))]
+    return sum(sign * ((1 - NEARNESS_DECAY) * NEARNESS_DECAY**rank + 1 / len(signs)) for rank, sign in enumerate(signs))
 
 
 class Officials:
@@ -80,75 +96,85 @@ class Officials:
 
     def __init__(self) -> None:
         self.ends = Ends()
-        self._referee_kit: np.ndarray | None = None
+        self._referee_kit: list[float] | None = None
         self._keepers: list[_KnownKeeper] = []
 
-    def labels(self, odd: np.ndarray, players: np.ndarray, goal: np.ndarray, elapsed_s: float) -> np.ndarray:
+    def labels(self, odd: np.ndarray, players: np.ndarray, goal: np.ndarray, elapsed_s: float) -> list[Label]:
         """A label for each of `odd`. They and `players` are tracks, and `goal` holds the goal frame's (n, 2) points.
 
         It adds to the `keeper_lead` of `odd`.
         """
-        offsets = centres(players["box"])[:, 0] - centres(odd["box"])[:, :1]
-        to_left, to_right = (offsets < 0).sum(1), (offsets > 0).sum(1)
-        on_emptier_side = np.minimum(to_left, to_right)
-        is_among_players = on_emptier_side >= PLAYERS_EACH_SIDE
-        is_beyond_players = (on_emptier_side == 0) & (len(players) >= MIN_PLAYERS)
-        referee = self._referee_evidence(odd, is_among_players)
-        keeper = self._keeper_evidence(odd, _nearness_to_goal(odd, players, goal), is_among_players, is_beyond_players)
+        spots, player_spots = _spots(odd), _spots(players)
+        across = sorted(spot.x for spot in player_spots)
+        players_height = median([spot.height for spot in player_spots] or [math.inf])
+        labels, merits, teachers = [], {}, []
+        for index, (track, spot) in enumerate(zip(odd, spots, strict=True)):
+            on_emptier_side = min(bisect_left(across, spot.x), len(across) - bisect_right(across, spot.x))
+            is_among, is_beyond = (
+                on_emptier_side >= PLAYERS_EACH_SIDE,
+                not on_emptier_side and len(across) >= MIN_PLAYERS,
+            )
+            referee = self._referee_evidence(track, is_among)
+            keeper = self._keeper_evidence(track, _nearness_to_goal(spot, players_height, goal), is_among, is_beyond)
 
-        odd["keeper_lead"] *= np.exp(-elapsed_s / LEAD_MEMORY_S)
-        odd["keeper_lead"] += (np.maximum(keeper, 0) - np.maximum(referee, 0)) * max(elapsed_s, MIN_VOTE_S)
-        was_keeper, was_referee = np.isin(odd["role"], KEEPERS), odd["role"] == Label.REFEREE
-        leans_to_keeper = odd["keeper_lead"] > ROLE_CHANGE * (was_referee.astype(int) - was_keeper)
-        referee, keeper = referee + INCUMBENT * was_referee, keeper + INCUMBENT * was_keeper
+            lead = float(track["keeper_lead"]) * math.exp(-elapsed_s / LEAD_MEMORY_S)
+            track["keeper_lead"] = lead = lead + (max(keeper, 0) - max(referee, 0)) * max(elapsed_s, MIN_VOTE_S)
+            was_keeper, was_referee = int(track["role"]) in KEEPERS, int(track["role"]) == Label.REFEREE
+            leans_to_keeper = lead > ROLE_CHANGE * (was_referee - was_keeper)
+            referee, keeper = referee + INCUMBENT * was_referee, keeper + INCUMBENT * was_keeper
 
-        labels = np.where((referee > CONVINCING) & ~(was_keeper & leans_to_keeper), Label.REFEREE, Label.PERSON)
+            labels.append(
+                Label.REFEREE if referee > CONVINCING and not (was_keeper and leans_to_keeper) else Label.PERSON
+            )
+            if leans_to_keeper and keeper > CONVINCING:
+                merits[index] = (keeper - CONVINCING) * float(track["score"])
+            if is_among and track["visibility"] > TEACHING_VISIBILITY and track["score"] > TEACHING_SCORE:
+                teachers.append(index)
+
         # A goal has one keeper. Of two candidates at the same end, the other is a steward or a referee.
-        merit = (keeper - CONVINCING) * odd["score"] * leans_to_keeper
-        places, tall = centres(odd["box"]), heights(odd["box"])
-        while merit.max(initial=0) > 0:
-            index = int(merit.argmax())
-            labels[index] = self._keeper_label(odd[index], players, elapsed_s)
-            merit[np.linalg.norm(places - places[index], axis=1) < BETWEEN_KEEPERS * (tall + tall[index]) / 2] = 0
+        keepers: list[_Spot] = []
+        for index in sorted(merits, key=merits.__getitem__, reverse=True):
+            x, y, height = spot = spots[index]
+            if all(math.hypot(x - k.x, y - k.y) >= BETWEEN_KEEPERS * (height + k.height) / 2 for k in keepers):
+                keepers.append(spot)
+                towards_b = _towards_b(spot, player_spots, players["label"].tolist())
+                labels[index] = self._keeper_label(odd[index], towards_b, elapsed_s)
 
-        is_clear = (odd["visibility"] > TEACHING_VISIBILITY) & (odd["score"] > TEACHING_SCORE)
-        for kit in odd["kit"][(labels == Label.REFEREE) & is_among_players & is_clear]:
-            known = kit if self._referee_kit is None else self._referee_kit
-            self._referee_kit = known + min(1, elapsed_s / KIT_MEMORY_S) * (kit - known)
+        for kit in (odd["kit"][index].tolist() for index in teachers if labels[index] == Label.REFEREE):
+            self._referee_kit = _drawn_towards(self._referee_kit or kit, kit, elapsed_s)
         return labels
 
-    def _referee_evidence(self, odd: np.ndarray, is_among_players: np.ndarray) -> np.ndarray:
+    def _referee_evidence(self, track: np.void, is_among_players: bool) -> float:
         weights = RefereeWeights
-        evidence = weights.ROLE * (odd["roles"][:, REFEREE_ROLE] - weights.EVEN_ROLE)
+        evidence = weights.ROLE * (float(track["roles"][REFEREE_ROLE]) - weights.EVEN_ROLE)
         if self._referee_kit is None:
-            return evidence + np.where(is_among_players, weights.AMONG_PLAYERS, 0)
-        distances = np.linalg.norm(odd["kit"] - self._referee_kit, axis=1)
-        return evidence + np.clip(weights.KIT * (weights.EVEN_KIT_DISTANCE - distances), *weights.KIT_RANGE)
+            return evidence + weights.AMONG_PLAYERS * is_among_players
+        by_kit = weights.KIT * (weights.EVEN_KIT_DISTANCE - math.dist(track["kit"].tolist(), self._referee_kit))
+        return evidence + min(max(by_kit, weights.KIT_RANGE[0]), weights.KIT_RANGE[1])
 
     def _keeper_evidence(
-        self, odd: np.ndarray, near_goal: np.ndarray, is_among_players: np.ndarray, is_beyond_players: np.ndarray
-    ) -> np.ndarray:
+        self, track: np.void, near_goal: float, is_among_players: bool, is_beyond_players: bool
+    ) -> float:
         weights = KeeperWeights
-        has_known_kit = [any(known.seen_s > KNOWN_AFTER_S for known in self._wearing(kit)) for kit in odd["kit"]]
+        has_known_kit = any(known.seen_s > KNOWN_AFTER_S for known in self._wearing(track["kit"].tolist()))
         return (
             weights.NEAR_GOAL * near_goal
-            + np.where(is_beyond_players, weights.BEYOND_PLAYERS, 0)
-            + np.where(is_among_players, weights.AMONG_PLAYERS, 0)
-            + weights.ROLE * odd["roles"][:, KEEPER_ROLE]
-            + np.where(has_known_kit, weights.KNOWN_KIT, 0)
+            + weights.BEYOND_PLAYERS * is_beyond_players
+            + weights.AMONG_PLAYERS * is_among_players
+            + weights.ROLE * float(track["roles"][KEEPER_ROLE])
+            + weights.KNOWN_KIT * has_known_kit
         )
 
-    def _wearing(self, kit: np.ndarray) -> list[_KnownKeeper]:
-        return [known for known in self._keepers if np.linalg.norm(known.kit - kit) < SAME_KIT]
+    def _wearing(self, kit: list[float]) -> list[_KnownKeeper]:
+        return [known for known in self._keepers if math.dist(known.kit, kit) < SAME_KIT]
 
-    def _keeper_label(self, track: np.ndarray, players: np.ndarray, elapsed_s: float) -> Label:
-        held = HELD_SIDE.get(Label(int(track["role"])), 0.0)
-        if not (matches := self._wearing(track["kit"])):
-            matches = [_KnownKeeper(track["kit"].copy())]
+    def _keeper_label(self, track: np.void, towards_b: float, elapsed_s: float) -> Label:
+        """`towards_b` is what the players near him say."""
+        held, kit = HELD_SIDE.get(Label(int(track["role"])), 0.0), track["kit"].tolist()
+        if not (matches := self._wearing(kit)):
+            matches = [_KnownKeeper(kit)]
             self._keepers = sorted(self._keepers, key=lambda k: -k.seen_s)[: REMEMBERED_KEEPERS - 1] + matches
         known = matches[0]
-        known.kit += min(1, elapsed_s / KIT_MEMORY_S) * (track["kit"] - known.kit)
-        known.seen_s += elapsed_s
-        towards_b = _towards_b(track, players) + END_WEIGHT * self.ends.towards_b(track)
-        known.side += towards_b * max(elapsed_s, MIN_VOTE_S)
+        known.kit, known.seen_s = _drawn_towards(known.kit, kit, elapsed_s), known.seen_s + elapsed_s
+        known.side += (towards_b + END_WEIGHT * self.ends.towards_b(track)) * max(elapsed_s, MIN_VOTE_S)
         return Label.GOALKEEPER_B if known.side + held > 0 else Label.GOALKEEPER_A

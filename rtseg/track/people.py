@@ -1,42 +1,40 @@
 """Follows people from frame to frame, by their motion with the camera's removed, size and look."""
 
+import math
+
 import numpy as np
 
 from rtseg.camera.motion import Motion
-from rtseg.core.classes import Label
-from rtseg.core.geometry import box_iou, centres, match, sides
+from rtseg.core.classes import ROLES, Label
+from rtseg.core.geometry import X0, X1, Y0, Y1, box_iou, centres, match
+from rtseg.core.jit import kernel
 from rtseg.detect.boxes import SURE_SCORE
+from rtseg.detect.kits import KIT_SIZE, LOOK_SIZE, PATTERN
 from rtseg.detect.people import DETECTION
 from rtseg.detect.searched import EVERYWHERE, Searched
-from rtseg.track.association import CENTRE_NOISE, noise_factors, step_costs
+from rtseg.track import motion_filter
+from rtseg.track.association import CENTRE_NOISE, step_costs
 from rtseg.track.identities import IDENTITY, Identities
-from rtseg.track.looks import looks_of
 
-# `box`, `score` and `visibility` are the latest; the other fields of a detection are averages over the track.
+# `score`, `look` and `visibility` are the latest; the other fields of a detection are averages over the track.
 # `take`, `put` and `compress` move whole rows, where indexing copies them field by field, several times slower.
 TRACK = np.dtype(
     [
         *DETECTION.descr,
         *IDENTITY.descr,
-        ("velocity", np.float32, 2),  # input pixels a second, over the pitch
-        # The Kalman filter's, for the centre, in body heights and seconds. Both axes share them.
-        ("position_variance", np.float32),
-        ("covariance", np.float32),
-        ("velocity_variance", np.float32),
+        *motion_filter.MOTION.descr,
         ("unseen_s", np.float32),  # since its last sighting
         ("missed_s", np.float32),  # the part of that in which it was looked for
         ("evidence", np.float32),  # its scores, summed over time
+        ("kit", np.float32, KIT_SIZE),  # this and the pattern are averages of those in its looks
+        ("pattern", np.float32),
         ("kit_weight", np.float32),  # the visibility summed in its averages
-        ("latest_kit", DETECTION["kit"]),
         ("mean_score", np.float32),
-    ]
+    ],
+    align=True,
 )
-_AVERAGED = ("kit", "shirt", "pattern", "roles", "shows_legs", "off_pitch_m")
+_ROLE_COUNT = len(ROLES)
 
-POSITION_DRIFT, ACCELERATION = 0.01, 1.2  # the variance that the position and the velocity gain each second
-FIRST_VELOCITY_VARIANCE = 2.0
-MISSED_DRAG = 0.8  # a second
-MIN_BOX_GAIN = 0.55  # a box follows its detection at least this closely, or it would lag behind a turn
 KIT_MEMORY_S = 1.5
 AVERAGING_RATE = 3  # a second, for `mean_score` and `on_ground`
 
@@ -58,12 +56,51 @@ MIN_ON_GROUND, MIN_MEAN_SCORE = 0.5, 0.3
 EDGE_MARGIN = 2  # input pixels. Somebody missed this near the edge has left.
 
 
+@kernel
+def _note_sightings(tracks: np.ndarray, rows: np.ndarray, people: np.ndarray, elapsed_s: float) -> None:
+    """The tracks in these rows take in all that their detections show but the box."""
+    rate = min(1.0, AVERAGING_RATE * elapsed_s)
+    for index in range(len(rows)):
+        track, person = tracks[rows[index]], people[index]
+        track["score"], track["visibility"] = person["score"], person["visibility"]
+        for value in range(LOOK_SIZE):
+            track["look"][value] = person["look"][value]
+        track["kit_weight"] = track["kit_weight"] * math.exp(-elapsed_s / KIT_MEMORY_S) + person["visibility"]
+        share = person["visibility"] / track["kit_weight"]
+        for value in range(KIT_SIZE):
+            track["kit"][value] += share * (person["look"][value] - track["kit"][value])
+        for channel in range(3):
+            track["shirt"][channel] += share * (person["shirt"][channel] - track["shirt"][channel])
+        for role in range(_ROLE_COUNT):
+            track["roles"][role] += share * (person["roles"][role] - track["roles"][role])
+        track["pattern"] += share * (person["look"][PATTERN] - track["pattern"])
+        track["shows_legs"] += share * (person["shows_legs"] - track["shows_legs"])
+        track["off_pitch_m"] += share * (person["off_pitch_m"] - track["off_pitch_m"])
+        track["on_ground"] += rate * (person["on_ground"] - track["on_ground"])
+        track["mean_score"] += rate * (person["score"] - track["mean_score"])
+        track["evidence"] += person["score"] * min(elapsed_s / EVIDENCE_S, MAX_EVIDENCE)
+        track["seen_s"] += elapsed_s
+        track["unseen_s"] = track["missed_s"] = 0
+
+
+@kernel
+def _reported(tracks: np.ndarray, width: int, height: int) -> np.ndarray:
+    is_reported = np.empty(len(tracks), np.bool_)
+    for row in range(len(tracks)):
+        track, box = tracks[row], tracks[row]["box"]
+        is_inside = min(box[X0], box[Y0], width - box[X1], height - box[Y1]) > EDGE_MARGIN
+        is_there = track["missed_s"] == 0 or (is_inside and track["missed_s"] < min(COAST_S, track["seen_s"] / 2))
+        is_credible = track["on_ground"] > MIN_ON_GROUND and track["mean_score"] > MIN_MEAN_SCORE
+        is_reported[row] = track["id"] > 0 and not track["is_ended"] and is_there and is_credible
+    return is_reported
+
+
 class PeopleTracker:
     """`tracks` is an array of `TRACK`, in input pixels. It holds the lost and the unconfirmed too."""
 
     def __init__(self, size: tuple[int, int]) -> None:
         self.tracks = np.zeros(0, TRACK)
-        self._size = np.array(size)
+        self._size = size
         self._identities = Identities()
 
     def new_id(self) -> int:
@@ -74,88 +111,58 @@ class PeopleTracker:
         if len(rows):
             self.tracks = self._identities.split(self.tracks, rows)
 
-    def update(self, people: np.ndarray, motion: Motion, searched: Searched = EVERYWHERE) -> None:
-        """After `predict`. `people` is the frame's array of `DETECTION`."""
+    def predict(self, motion: Motion) -> np.ndarray:
+        """Move on by a frame, and return the boxes of those who are worth looking for."""
+        if motion.is_cut:
+            self.tracks = self.tracks[:0]
+        tracks = self.tracks
+        motion_filter.move_on(tracks, np.ascontiguousarray(motion.matrix, float), motion.zoom, motion.elapsed_s)
+        tracks["unseen_s"] += max(motion.elapsed_s, 1e-6)  # above 0, which marks those seen in this frame
+        return tracks["box"][(tracks["missed_s"] < SOUGHT_S) & ~tracks["is_ended"]]
+
+    def update(
+        self, people: np.ndarray, motion: Motion, searched: Searched = EVERYWHERE, to_pitch: np.ndarray | None = None
+    ) -> None:
+        """After `predict`. `people` is the frame's array of `DETECTION`, and `to_pitch` takes its pixels to metres."""
         self.tracks["missed_s"][searched.covers(centres(self.tracks["box"]))] += max(motion.elapsed_s, 1e-6)
-        unmatched = np.ones(len(people), bool)
         is_sure = people["score"] > SURE_SCORE
-        for candidates, within_s, limit in ((is_sure, FOLLOW_S, MATCH_LIMIT), (~is_sure, COAST_S, WEAK_MATCH_LIMIT)):
-            is_followed = (
-                (self.tracks["unseen_s"] > 0) & (self.tracks["unseen_s"] < FOLLOW_S) & ~self.tracks["is_ended"]
-            )
-            waiting = np.flatnonzero(is_followed & (self.tracks["missed_s"] < within_s))
-            offered = np.flatnonzero(candidates)
-            if not len(waiting) or not len(offered):
-                continue
-            rows, columns = match(
-                step_costs(self.tracks.take(waiting), people.take(offered), self._identities.metric), limit
-            )
-            self._correct(waiting[rows], people.take(offered[columns]), motion.elapsed_s)
-            unmatched[offered[columns]] = False
-        self._start(people[unmatched & is_sure & (people["on_ground"] > MIN_ON_GROUND)])
+        strangers = self._follow(people.compress(is_sure), FOLLOW_S, MATCH_LIMIT, motion.elapsed_s)
+        self._follow(people.compress(~is_sure), COAST_S, WEAK_MATCH_LIMIT, motion.elapsed_s)
+        self._start(strangers.compress(strangers["on_ground"] > MIN_ON_GROUND))
+        motion_filter.place(self.tracks, motion_filter.NO_PITCH if to_pitch is None else to_pitch)
         tracks = self._identities.update(self.tracks, self._proved(motion.is_cut), motion.elapsed_s, motion.is_cut)
         self.tracks = tracks.compress(tracks["missed_s"] < np.where(tracks["id"] > 0, REMEMBER_S, UNCONFIRMED_S))
 
     def reported(self) -> np.ndarray:
         """Which tracks the user sees in this frame."""
-        tracks = self.tracks
-        centre, margin = centres(tracks["box"]), sides(tracks["box"]) / 2 + EDGE_MARGIN
-        is_inside = ((centre > margin) & (centre < self._size - margin)).all(1)
-        is_coasting = is_inside & (tracks["missed_s"] < np.minimum(COAST_S, tracks["seen_s"] / 2))
-        is_credible = (tracks["on_ground"] > MIN_ON_GROUND) & (tracks["mean_score"] > MIN_MEAN_SCORE)
-        return (tracks["id"] > 0) & ~tracks["is_ended"] & is_credible & ((tracks["missed_s"] == 0) | is_coasting)
+        return _reported(self.tracks, *self._size)
 
-    def predict(self, motion: Motion) -> np.ndarray:
-        """Move on by a frame, and return the boxes of those who are worth looking for."""
-        if motion.is_cut:
-            self.tracks = self.tracks[:0]
-        tracks, elapsed = self.tracks, motion.elapsed_s
-        tracks["velocity"] *= motion.zoom * np.exp(-elapsed * np.where(tracks["missed_s"] > 0, MISSED_DRAG, 0))[:, None]
-        centre = motion.move(centres(tracks["box"])) + tracks["velocity"] * elapsed
-        half = sides(tracks["box"]) * motion.zoom / 2
-        tracks["box"] = np.hstack([centre - half, centre + half])
-        covariance, of_velocity = tracks["covariance"].astype(float), tracks["velocity_variance"].astype(float)
-        tracks["position_variance"] += (2 * covariance + of_velocity * elapsed + POSITION_DRIFT) * elapsed
-        tracks["covariance"] = covariance + of_velocity * elapsed
-        tracks["velocity_variance"] = of_velocity + ACCELERATION * elapsed
-        tracks["unseen_s"] += max(elapsed, 1e-6)  # above 0, which marks those seen in this frame
-        return tracks["box"][(tracks["missed_s"] < SOUGHT_S) & ~tracks["is_ended"]]
-
-    def _correct(self, rows: np.ndarray, people: np.ndarray, elapsed_s: float) -> None:
-        tracks = self.tracks.take(rows)
-        total_variance = tracks["position_variance"] + CENTRE_NOISE**2 * noise_factors(people)
-        gain, velocity_gain = tracks["position_variance"] / total_variance, tracks["covariance"] / total_variance
-        tracks["velocity"] += velocity_gain[:, None] * (centres(people["box"]) - centres(tracks["box"]))
-        tracks["velocity_variance"] -= tracks["covariance"] * velocity_gain
-        tracks["position_variance"] *= 1 - gain
-        tracks["covariance"] *= 1 - gain
-        tracks["box"] += np.maximum(gain, MIN_BOX_GAIN)[:, None] * (people["box"] - tracks["box"])
-        tracks["kit_weight"] = tracks["kit_weight"] * np.exp(-elapsed_s / KIT_MEMORY_S) + people["visibility"]
-        share = (people["visibility"] / tracks["kit_weight"])[:, None]
-        for field in _AVERAGED:
-            tracks[field] += share * (people[field] - tracks[field])
-        rate = min(1, AVERAGING_RATE * elapsed_s)
-        tracks["on_ground"] += rate * (people["on_ground"] - tracks["on_ground"])
-        tracks["mean_score"] += rate * (people["score"] - tracks["mean_score"])
-        tracks["score"], tracks["visibility"] = people["score"], people["visibility"]
-        tracks["latest_kit"], tracks["latest_look"] = people["kit"], looks_of(people)
-        tracks["evidence"] += people["score"] * min(elapsed_s / EVIDENCE_S, MAX_EVIDENCE)
-        tracks["seen_s"] += elapsed_s
-        tracks["unseen_s"] = tracks["missed_s"] = 0
-        self.tracks.put(rows, tracks)
+    def _follow(self, people: np.ndarray, within_s: float, limit: float, elapsed_s: float) -> np.ndarray:
+        """Give these detections to the tracks that still lack one. Returns those that fit none."""
+        tracks, unseen_s = self.tracks, self.tracks["unseen_s"]
+        is_waiting = (unseen_s > 0) & (unseen_s < FOLLOW_S) & (tracks["missed_s"] < within_s) & ~tracks["is_ended"]
+        (waiting,) = is_waiting.nonzero()
+        if not len(waiting) or not len(people):
+            return people
+        rows, columns = match(step_costs(tracks.take(waiting), people, self._identities.metric.whitening, limit), limit)
+        rows, paired, is_left = waiting[rows], people.take(columns), np.ones(len(people), bool)
+        motion_filter.correct(tracks, rows, paired)
+        _note_sightings(tracks, rows, paired, elapsed_s)
+        is_left[columns] = False
+        return people.compress(is_left)
 
     def _start(self, people: np.ndarray) -> None:
         if not len(people):
             return
-        seen = self.tracks[self.tracks["unseen_s"] == 0]
-        people = people[box_iou(people["box"], seen["box"]).max(1, initial=0) < SAME_PERSON_IOU]
+        seen = self.tracks["box"][self.tracks["unseen_s"] == 0]
+        people = people.compress(box_iou(people["box"], seen).max(1, initial=0) < SAME_PERSON_IOU)
         tracks = np.zeros(len(people), TRACK)
-        tracks[list(DETECTION.names or ())] = people
-        tracks["position_variance"], tracks["velocity_variance"] = CENTRE_NOISE**2, FIRST_VELOCITY_VARIANCE
-        tracks["evidence"], tracks["kit_weight"] = people["score"], people["visibility"]
-        tracks["latest_kit"], tracks["mean_score"], tracks["label"] = people["kit"], people["score"], Label.PERSON
-        tracks["latest_look"] = looks_of(people)
-        self.tracks = np.concatenate([self.tracks, tracks])
+        tracks["box"], tracks["on_ground"], tracks["label"] = people["box"], people["on_ground"], Label.PERSON
+        tracks["position_variance"] = CENTRE_NOISE**2
+        tracks["velocity_variance"] = motion_filter.FIRST_VELOCITY_VARIANCE
+        tracks["evidence"] = tracks["mean_score"] = people["score"]
+        _note_sightings(tracks, np.arange(len(tracks)), people, 0.0)
+        self.tracks = np.concatenate([self.tracks, tracks], dtype=TRACK)
 
     def _proved(self, is_cut: bool) -> np.ndarray:
         """Which of the new tracks are to be given an id."""

@@ -56,8 +56,9 @@ class SoccerTracker:
         return Expected(self._people.predict(motion), ball, self._ball.search_areas(), self._ball.is_just_lost)
 
     def update(self, found: Detections, motion: Motion) -> Tracked:
-        self._people.update(self._daylight.correct(found.people, motion.elapsed_s), motion, found.searched)
-        self._people.split(self._roles.update(self._people.tracks, found.goal, motion.elapsed_s, found.to_pitch))
+        self._daylight.correct(found.people, motion.elapsed_s)
+        self._people.update(found.people, motion, found.searched, found.to_pitch)
+        self._people.split(self._roles.update(self._people.tracks, found.goal, motion.elapsed_s))
         people = self._people.tracks.compress(self._people.reported())
         return Tracked(people, self._follow_ball(found, people["box"], motion), self._teams())
 

@@ -46,12 +46,11 @@ class Fixture:
 
     def remember(self, samples: np.ndarray, rng: np.random.Generator) -> None:
         self.recent = np.vstack([self.recent, samples])[-RECENT_SAMPLES:]
-        for sample in samples:
-            self.count += 1
-            if len(self.lasting) < LASTING_SAMPLES:
-                self.lasting = np.vstack([self.lasting, sample])
-            elif (slot := rng.integers(self.count)) < LASTING_SAMPLES:
-                self.lasting[slot] = sample
+        room = LASTING_SAMPLES - len(self.lasting)
+        self.lasting = np.vstack([self.lasting, samples[:room]])
+        slots = rng.integers(self.count + 1 + np.arange(len(samples)))[room:]
+        self.lasting[slots[slots < LASTING_SAMPLES]] = samples[room:][slots < LASTING_SAMPLES]
+        self.count += len(samples)
 
     def recognises(self, found: Opponents) -> np.ndarray:
         """(2, 2): whether each of the found teams is each of this fixture's."""
@@ -101,22 +100,19 @@ class TeamKits:
         if self.teams is None or len(self._views) < JUDGED_VIEWS:
             return
         samples = np.vstack(self._views)
+        still_there = find_opponents(samples, is_wide=True, start=self.teams)
+        if still_there and self.fixture.is_between(still_there):
+            return
         found = find_opponents(samples, is_wide=True)
         if not found or self.fixture.is_between(found):
             return
         if known := next((fixture for fixture in self._fixtures if fixture.is_between(found)), None):
             self.fixture, self.namings = known, self.namings + 1
-        elif self._is_another_match(found, samples):
+        elif found.shares.min() * len(samples) >= MIN_TEAM_PLAYERS * JUDGED_VIEWS:
             self.fixture = Fixture()
             self.fixture.remember(samples, self._rng)
             self._adopt(found)
             self._fixtures = [*self._by_length()[: REMEMBERED_FIXTURES - 1], self.fixture]
-
-    def _is_another_match(self, found: Opponents, samples: np.ndarray) -> bool:
-        assert self.teams
-        still_there = find_opponents(samples, is_wide=True, start=self.teams)
-        has_left = not still_there or not self.fixture.is_between(still_there)
-        return has_left and bool(found.shares.min() * len(samples) >= MIN_TEAM_PLAYERS * JUDGED_VIEWS)
 
     def _by_length(self) -> list[Fixture]:
         return sorted(self._fixtures, key=lambda fixture: -fixture.count)
