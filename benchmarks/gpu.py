@@ -3,8 +3,8 @@
     python benchmarks/gpu.py FOLDER [CLIP]
 
 It runs from a checkout without installing rtseg. The contract tests and the network's timing need
-pytest, numba, OpenCV, torch and segmentation-models-pytorch. The rest also needs rtseg's other
-dependencies, but not OpenVINO.
+pytest, numba, OpenCV, platformdirs, psutil, torch and segmentation-models-pytorch. The rest also needs
+rtseg's other dependencies, but not OpenVINO.
 """
 
 import json
@@ -24,13 +24,19 @@ def network_fps(backend, precision):
     """The network alone at batch 1, replayed from a CUDA graph."""
     import torch
 
-    from rtseg.backends.choice import open_engine
+    from rtseg.backends import cuda
     from rtseg.backends.engine import Shapes
     from rtseg.network.model import load_model
 
     model = load_model("soccer")
     width, height = model.input_size_for(FULL_HD)
-    network = open_engine(model, Shapes((width, height)), backend, precision).new_network()
+    if backend == "tensorrt":
+        from rtseg.backends import tensorrt
+
+        plan, _ = tensorrt.load_plan(model, precision, Shapes((width, height)))
+        network = tensorrt.PlanNetwork(plan, model.heads_for())
+    else:
+        network = cuda.load_network(model, precision, torch.device("cuda"), model.heads_for())
     frames = torch.randint(0, 256, (1, height, width, 3), dtype=torch.uint8, device="cuda")
     graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
     torch.cuda.synchronize()
@@ -66,7 +72,8 @@ def main(folder, clip):
     }
     (folder / "network_fps.json").write_text(json.dumps(speeds, indent=2))
     if find_spec("av"):
-        run("pipeline", "pytest", "tests/test_pipeline.py", "tests/test_run.py", "tests/test_source.py")
+        run("doctor", "rtseg", "doctor")
+        run("pipeline", "pytest", *(f"tests/test_{name}.py" for name in ("pipeline", "run", "source", "batch")))
         for name in backends:
             report = ["--report", folder / f"bench_{name}.json", "--overwrite"]
             run(f"bench_{name}", "rtseg", "bench", clip, "--backend", name, *report)

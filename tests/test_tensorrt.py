@@ -140,9 +140,10 @@ def test_plans_are_reused_and_rebuilt_when_damaged_stale_or_for_another_gpu(trt,
     plan[len(plan) // 2] ^= 1
     path.write_bytes(plan)
     assert obtain()[1]
-    verdicts = iter([None, "loaded"])
-    assert obtain(load=lambda plan: next(verdicts))[1]
-    assert len(list(Path("cache").iterdir())) == 1
+    path.with_suffix(".machine.verdict").touch()
+    loaded = iter([None, None, "loaded"])  # it looks again once no other process is building
+    assert obtain(load=lambda plan: next(loaded))[1]
+    assert [file.suffix for file in Path("cache").glob("[!.]*")] == [".plan"]
     assert obtain(gpu="B")[1]
     assert not obtain()[1]
 

@@ -32,6 +32,7 @@ class Engine(ABC):
     device: str
     concurrency: int  # how many calls at once keep the device busy
     shapes: Shapes
+    identity: str  # on a GPU: a file's name that changes with the network, and with its plan if it has one
 
     def infer(self, frame: Frame) -> Outputs:
         """The maps of one frame of `shapes.frame_size`, resized to the input."""

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import platform
 import threading
 from functools import cache
 
@@ -36,7 +37,14 @@ if hasattr(os, "register_at_fork"):  # Windows has no fork
 def native_precisions() -> tuple[str, ...]:
     """Only those that this CPU really computes in: OpenVINO would run the others as FP32 without a word."""
     native = _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-    return tuple(name for name in ("int8", "bf16", "fp16", "fp32") if name.upper() in native)
+    # On Arm it lists INT8, but runs the quantised graph in floating point: slower than FP32's own, and less exact.
+    simulated = ("int8",) if platform.machine().lower().startswith(("arm", "aarch")) else ()
+    return tuple(name for name in ("int8", "bf16", "fp16", "fp32") if name.upper() in native and name not in simulated)
+
+
+def limit_threads(count: int) -> None:
+    """For the engines opened from now on, in a process that shares the machine's cores with others."""
+    _core().set_property("CPU", {"INFERENCE_NUM_THREADS": max(count, MAX_STREAMS)})
 
 
 class OpenVinoEngine(Engine):

@@ -1,25 +1,24 @@
 """Builds TensorRT plans and keeps them. TensorRT is passed in, so that TensorRT-RTX can stand in for tests."""
 
-import hashlib
 import logging
-import os
-import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
-from platformdirs import user_cache_path
+from filelock import FileLock
 
 from rtseg.backends.engine import Shapes
 from rtseg.backends.onnx_graphs import tensorrt_graph
+from rtseg.backends.store import digest, engine_name
 from rtseg.core.errors import UsageError
 from rtseg.core.files import replacing
 from rtseg.network.model import Model
 
 _Loaded = TypeVar("_Loaded")
 OPTIMISATION_LEVEL = 3
+log = logging.getLogger("rtseg")
 
 
 @cache
@@ -43,16 +42,6 @@ def build_plan(trt: ModuleType, graph: bytes) -> bytes:
     return bytes(plan)
 
 
-def _digest(*parts: bytes) -> str:
-    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:12]
-
-
-def plan_folders() -> list[Path]:
-    """Where plans are looked for. New ones go to the last. A plan is code, so the working folder is not searched."""
-    named = os.environ.get("RTSEG_ENGINES")
-    return [*([Path(named)] if named else []), user_cache_path("rtseg") / "engines"]
-
-
 class PlanStore:
     """A plan's file is TensorRT's bytes alone, as trtexec reads them. Its name holds its key and its checksum."""
 
@@ -63,22 +52,31 @@ class PlanStore:
         self, model: Model, precision: str, shapes: Shapes, load: Callable[[bytes], _Loaded | None]
     ) -> tuple[_Loaded, Path]:
         """The loaded plan and its file. `load` gives None for a plan that TensorRT refuses."""
-        graph, size = tensorrt_graph(model, precision, shapes), shapes.input_size
-        key = _digest(graph, f"{self._trt.__version__} {self._gpu} {OPTIMISATION_LEVEL}".encode())
-        stem = re.sub(r"[^\w-]", "_", f"{model.name}-{precision}-{size[0]}x{size[1]}-{key}")
+        graph = tensorrt_graph(model, precision, shapes)
+        builder = f"{self._trt.__version__} {self._gpu} {OPTIMISATION_LEVEL}"
+        stem = engine_name(model, precision, shapes, graph, builder.encode())
+        if found := self._find(stem, load):
+            return found
+        folder = self._folders[-1]
+        folder.mkdir(parents=True, exist_ok=True)
+        # A build times the GPU, so two at once mislead each other. And the workers of a batch must share one plan.
+        with FileLock(folder / ".building.lock"):
+            if found := self._find(stem, load):
+                return found
+            log.info("building the %s TensorRT engine for %dx%d, once", precision, *shapes.input_size)
+            plan = build_plan(self._trt, graph)
+            if (loaded := load(plan)) is None:
+                raise UsageError("TensorRT cannot load the engine that it has just built; try --backend cuda")
+            for unusable in folder.glob(f"{stem}.*"):  # with their verdicts
+                unusable.unlink(missing_ok=True)
+            with replacing(path := folder / f"{stem}.{digest(plan)}.plan") as unfinished:
+                unfinished.write_bytes(plan)
+        return loaded, path
+
+    def _find(self, stem: str, load: Callable[[bytes], _Loaded | None]) -> tuple[_Loaded, Path] | None:
         for path in (path for folder in self._folders for path in folder.glob(f"{stem}.*.plan")):
             plan = path.read_bytes()
             # TensorRT notices a damaged header, but would run damaged weights.
-            if path.name == f"{stem}.{_digest(plan)}.plan" and (loaded := load(plan)) is not None:
+            if path.name == f"{stem}.{digest(plan)}.plan" and (loaded := load(plan)) is not None:
                 return loaded, path
-        folder = self._folders[-1]
-        folder.mkdir(parents=True, exist_ok=True)
-        logging.getLogger("rtseg").info("building the %s TensorRT engine for %dx%d, once", precision, *size)
-        plan = build_plan(self._trt, graph)
-        if (loaded := load(plan)) is None:
-            raise UsageError("TensorRT cannot load the engine that it has just built; try --backend cuda")
-        for unusable in folder.glob(f"{stem}.*.plan"):
-            unusable.unlink(missing_ok=True)
-        with replacing(path := folder / f"{stem}.{_digest(plan)}.plan") as unfinished:
-            unfinished.write_bytes(plan)
-        return loaded, path
+        return None

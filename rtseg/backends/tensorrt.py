@@ -2,15 +2,16 @@
 
 from functools import cache
 from importlib import import_module
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import torch
 
+from rtseg.backends.captures import alone
 from rtseg.backends.engine import Shapes
 from rtseg.backends.gpu import DEVICE, GpuEngine
-from rtseg.backends.plans import PlanStore, logger_for, plan_folders
+from rtseg.backends.plans import PlanStore, logger_for
+from rtseg.backends.store import plan_folders
 from rtseg.core.errors import UsageError
 from rtseg.network.heads import INPUT_NAME
 from rtseg.network.model import Model
@@ -25,10 +26,13 @@ def _runtime() -> tuple[ModuleType, Any]:
         raise UsageError(f"TensorRT is installed but does not load ({error}); reinstall it") from None
     if int(trt.__version__.split(".")[0]) < 10:
         raise UsageError(f"TensorRT {trt.__version__} is too old; install version 10 or later")
-    return trt, trt.Runtime(logger_for(trt))
+    try:
+        return trt, trt.Runtime(logger_for(trt))
+    except TypeError:  # how its bindings say that CUDA did not start
+        raise UsageError(f"TensorRT {trt.__version__} cannot start CUDA; install the one for your driver") from None
 
 
-class _Network:
+class PlanNetwork:
     """An execution context with its own buffers. Their addresses never change, as a CUDA graph needs."""
 
     def __init__(self, engine: Any, heads: tuple[str, ...]) -> None:
@@ -51,12 +55,15 @@ class _Network:
         return self._buffers
 
 
-def load_plan(model: Model, precision: str, shapes: Shapes) -> tuple[Any, Path]:
+def load_plan(model: Model, precision: str, shapes: Shapes) -> tuple[Any, str]:
+    """TensorRT's engine, and the stem of its file."""
     trt, runtime = _runtime()
-    gpu = f"{torch.cuda.get_device_name()} {torch.cuda.get_device_capability()}"
-    return PlanStore(trt, gpu, plan_folders()).obtain(model, precision, shapes, runtime.deserialize_cuda_engine)
+    store = PlanStore(trt, f"{torch.cuda.get_device_name()} {torch.cuda.get_device_capability()}", plan_folders())
+    loaded, path = store.obtain(model, precision, shapes, runtime.deserialize_cuda_engine)
+    return loaded, path.stem
 
 
+@alone()
 def open_engine(model: Model, shapes: Shapes, precision: str) -> GpuEngine:
-    engine, _ = load_plan(model, precision, shapes)
-    return GpuEngine("tensorrt", precision, model, shapes, lambda: _Network(engine, model.heads_for(shapes.maps)))
+    (engine, identity), heads = load_plan(model, precision, shapes), model.heads_for(shapes.maps)
+    return GpuEngine("tensorrt", precision, identity, model, shapes, lambda: PlanNetwork(engine, heads))

@@ -78,7 +78,7 @@ class Pipeline:
             for_latency=source.is_live or source.is_picture,
         )
         engines = engines or Engines()
-        engine = self.engine = engines.open(self.model, shapes, settings.backend, settings.precision)
+        engine = self.engine = engines.open(self.model, shapes, settings.backend, settings.precision, source)
         if not self.model.is_plain:
             spaces = FrameSpaces.of(source.size, area, picture_size, self.input_size)
             self._second_look = SecondLook(engines, engine, self.model, spaces)

@@ -6,16 +6,19 @@ from contextlib import suppress
 
 import av
 
+from rtseg.video.nvidia import Decoder
 from rtseg.video.source import Faults
 
 MAX_BAD_RUN = 300  # packets in a row: more than a long group of pictures
 
 
-def _decoded(packets: Iterable[av.Packet], stream: av.VideoStream, faults: Faults) -> Iterator[av.VideoFrame]:
+def _decoded(
+    packets: Iterable[av.Packet], stream: av.VideoStream, faults: Faults, decoder: Decoder | None
+) -> Iterator[av.VideoFrame]:
     bad_run = 0
     for packet in itertools.chain(packets, [None]):
         try:
-            pictures = stream.codec_context.decode(packet)
+            pictures = (decoder or stream.codec_context).decode(packet)
         except av.FFmpegError:
             faults.bad_packets, bad_run = faults.bad_packets + 1, bad_run + 1
             if bad_run > MAX_BAD_RUN:
@@ -52,9 +55,11 @@ def _deinterlaced(pictures: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
                 yield progressive
 
 
-def decode(packets: Iterable[av.Packet], stream: av.VideoStream, faults: Faults) -> Iterator[av.VideoFrame]:
+def decode(
+    packets: Iterable[av.Packet], stream: av.VideoStream, faults: Faults, decoder: Decoder | None = None
+) -> Iterator[av.VideoFrame]:
     def layout(picture: av.VideoFrame) -> tuple[int, int, str] | None:
         return (picture.width, picture.height, picture.format.name) if picture.interlaced_frame else None
 
-    for interlaced, run in itertools.groupby(_decoded(packets, stream, faults), layout):
+    for interlaced, run in itertools.groupby(_decoded(packets, stream, faults, decoder), layout):
         yield from (_deinterlaced if interlaced else iter)(run)

@@ -18,6 +18,7 @@ from rtseg.core.errors import RtsegError, UsageError
 from rtseg.video.address import Address, Pace
 from rtseg.video.decode import decode
 from rtseg.video.numbering import Numbering
+from rtseg.video.nvidia import Decoder
 from rtseg.video.packets import VideoPacket, demuxed, video_packets
 from rtseg.video.source import Faults
 from rtseg.video.streams import announce_choice, frame_rate, video_stream
@@ -82,6 +83,7 @@ class Feed:
         self.duration_s: float | None = None
         self._beginning: list[tuple[int | None, bytes]] = []  # the first packet's time and content
         self._is_repeating = False
+        self._on_gpu: bool | None = None  # not known until the frames are asked for
         self._connection = self._connect(is_first=True)
         try:
             self.first = next(self._connection)
@@ -131,15 +133,16 @@ class Feed:
                     clock_s = time.monotonic()
                     yield packet
 
-            expected = 0
-            for index, _, picture in numbering.number(decode(packets(), stream, self.faults)):
+            expected, self._decoder = 0, Decoder(stream.codec_context, self._on_gpu)
+            for index, _, picture in numbering.number(decode(packets(), stream, self.faults, self._decoder)):
                 if not expected and self.pace is not Pace.RECORDING:  # joining between keyframes is no damage
                     self.faults.bad_packets = before_joining
                 yield Arrival(picture, clock_s, lost_before=index - expected)
                 expected = index + 1
 
-    def arrivals(self) -> Generator[Arrival, None, None]:
+    def arrivals(self, on_gpu: bool) -> Generator[Arrival, None, None]:
         """From the first frame on, until the feed is over or `closing` is set."""
+        self._on_gpu = self._decoder.on_gpu = on_gpu
         name, lost_at, was_cut, delay_s = self._address.name, None, False, FIRST_RETRY_S
         waiting = [replace(self.first, clock_s=time.monotonic())]  # it has waited for start-up, not in a queue
         while True:

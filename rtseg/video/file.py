@@ -13,7 +13,7 @@ from av.video.reformatter import VideoReformatter
 
 from rtseg.core.errors import RtsegError, UsageError
 from rtseg.core.threads import codec_threads
-from rtseg.video import bars
+from rtseg.video import bars, nvidia
 from rtseg.video.containers import open_file
 from rtseg.video.decode import MAX_BAD_RUN, decode
 from rtseg.video.display import MIN_SIDE, Display, check_size
@@ -105,13 +105,15 @@ class FileSource(Source):
             for part in file_parts:
                 stream, faults.ended_early = part.stream, False  # only the last part can
                 stream.codec_context.thread_type = "AUTO"
-                stream.codec_context.thread_count = codec_threads(*self.size)
+                most_threads = nvidia.MAX_DECODER_THREADS if stream.codec_context.is_hwaccel else 0
+                stream.codec_context.thread_count = codec_threads(*self.size) or most_threads
+                decoder = nvidia.Decoder(stream.codec_context, on_gpu)
                 numbering = numbering or Numbering(stream, faults, self._first_pts)
                 packets = numbering.watch(video_packets(part.packets(), stream, faults, splicer))
                 # AVI's packets have no times of their own, so there the frames before the start are decoded.
                 if part.container.format.name != "avi" and start > 0:
                     packets = _from_keyframe_before(packets, float((start + self.origin) / self.time_base))
-                yield from numbering.number(decode(packets, stream, faults))
+                yield from numbering.number(decode(packets, stream, faults, decoder))
 
     def frames(
         self, start_s: float = 0, duration_s: float | None = None, on_gpu: bool = False

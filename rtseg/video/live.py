@@ -38,6 +38,7 @@ class LiveSource(Source):
         self.while_waiting: Callable[[], bool] = lambda: True
         self._changed = threading.Condition()
         self._newest: _Numbered | None = None
+        self._on_gpu = False
         self._outcome: list[Exception | None] = []
         self._thread = threading.Thread(target=self._read, name="rtseg-feed", daemon=True)
 
@@ -72,7 +73,7 @@ class LiveSource(Source):
     def _read(self) -> None:
         outcome = None
         try:
-            with closing(self._feed.arrivals()) as arrivals:
+            with closing(self._feed.arrivals(self._on_gpu)) as arrivals:
                 for numbered, due_s in self._timed(arrivals):
                     with self._changed:
                         patience_s = None if self._feed.pace is Pace.RECORDING else due_s - time.monotonic()
@@ -90,10 +91,14 @@ class LiveSource(Source):
         planes = self._display.planes(arrival.picture, reformatter)
         return Frame(index, shown, planes, self.luma_shares, arrival.clock_s)
 
+    def opening_frame(self) -> Frame:
+        return self.first_frame
+
     def frames(
         self, start_s: float = 0, duration_s: float | None = None, on_gpu: bool = False
     ) -> Generator[Frame, None, None]:
         (start, end), reformatter, expected = time_range(start_s, duration_s), VideoReformatter(), 0
+        self._on_gpu = on_gpu
         self._thread.start()
         with closing(self):
             while True:

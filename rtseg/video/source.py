@@ -3,6 +3,8 @@
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
+from contextlib import closing
+from copy import copy
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -54,6 +56,11 @@ class Source(ABC):
         self, start_s: float = 0, duration_s: float | None = None, on_gpu: bool = False
     ) -> Generator[Frame, None, None]:
         """The frames shown from `start_s` on, numbered and timed from the source's start."""
+
+    def opening_frame(self) -> Frame:
+        """The first, read by a copy so that a pass that is under way keeps its `faults`."""
+        with closing(copy(self).frames()) as frames:
+            return next(frames)
 
     def close(self) -> None:  # noqa: B027
         """Release whatever is held between passes."""
