@@ -1,5 +1,6 @@
 """The two halves of a training step. On a GPU each is a CUDA graph, or launching its kernels would take most of it."""
 
+import gc
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -34,6 +35,7 @@ class Forward:
         if frames.shape not in self._by_shape:
             run: Any = _InPrecision(self._network, self._in_bf16)
             if frames.is_cuda:
+                gc.collect()  # an earlier fold's graphs, which must not be freed during a capture
                 run = torch.cuda.make_graphed_callables(run, (frames.clone(),), allow_unused_input=True)
             elif self._is_compiled:
                 run = torch.compile(run, dynamic=False)

@@ -31,7 +31,8 @@ class Reading:
 
 
 def _maps(network: nn.Module, frames: Tensor, is_mirrored: bool) -> list[Tensor]:
-    with torch.autocast(frames.device.type, torch.bfloat16, enabled=frames.is_cuda):
+    has_bf16 = frames.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
+    with torch.autocast(frames.device.type, torch.bfloat16, enabled=has_bf16):
         outputs = network(frames.flip(2) if is_mirrored else frames)
     logits, detail, instances = (output[0].permute(2, 0, 1).float() for output in outputs[:3])
     outlines = functional.pixel_shuffle(detail[: heads.BALL_CENTRE], 2)
