@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 import os
 import shutil
 import signal
@@ -7,9 +8,10 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
-from helpers import COMMAND, SAMPLE, sample_pictures, wait_for, write_video
+from helpers import COMMAND, SAMPLE, decode, sample_pictures, wait_for, write_video
 
 from rtseg.jobs.batch import run_entry
 from rtseg.jobs.job import Job
@@ -74,13 +76,54 @@ def test_files_that_are_not_a_batch_s_own_are_never_replaced(cli, sources):
 
 @pytest.mark.slow
 def test_an_interrupted_batch_is_finished_by_a_rerun(cli, short_clip):
-    arguments = ["run", short_clip, SAMPLE, "-o", "out", "--no-overlay"]
+    arguments = ["run", short_clip, SAMPLE, "-o", "out", "--no-overlay", "--jobs", "1"]
     with subprocess.Popen([*COMMAND, *arguments]) as process:
         wait_for(Path("out/match.tracks.csv").exists)
         process.send_signal(signal.SIGINT)
     assert (process.returncode, frames("match") < 150) == (130, True)
     status, out, _ = cli(*arguments)
     assert (status, out.count("skipped"), frames("match")) == (0, 1, 150)
+
+
+@pytest.mark.slow
+def test_sources_side_by_side_give_the_files_of_one_at_a_time(cli, sources):
+    Path("junk.mp4").write_text("junk")
+    for jobs in "12":
+        status, out, _ = cli("run", "junk.mp4", *sources, "-o", jobs, "--masks", "m.mkv", "--jobs", jobs, *QUICK)
+        assert (status, out.count("done"), out.count("failed"), out.count("not a video")) == (1, 2, 1, 1)
+    assert stamps("1").keys() == stamps("2").keys()
+    for path in [*Path("1").glob("*.csv"), *Path("1").glob("*.mp4")]:
+        assert path.read_bytes() == Path("2", path.name).read_bytes()
+    assert np.array_equal(*(decode(f"{jobs}/match.m.mkv", "gray")[0] for jobs in "12"))
+    assert not multiprocessing.active_children()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
+@pytest.mark.parametrize("event", ["Ctrl-C", "early Ctrl-C", "a worker dies", "the parent dies"])
+def test_sources_side_by_side_end_cleanly(short_clip, event):
+    names = [shutil.copy(SAMPLE, "a.mp4"), short_clip if event == "a worker dies" else shutil.copy(SAMPLE, "b.mp4")]
+    command = [*COMMAND, "run", *names, shutil.copy(short_clip, "c.mp4"), "-o", "out", "--no-overlay", "--jobs", "2"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*command, *QUICK], start_new_session=True, **pipes) as process:
+        children = psutil.Process(process.pid).children
+        wait_for(lambda: len(children()) > 2 if event == "early Ctrl-C" else Path("out/a.tracks.csv").exists())
+        if event == "a worker dies":
+            next(child for child in children() if "a.tracks.csv" in str(child.open_files())).kill()
+        elif event == "the parent dies":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGINT)
+        out, err = process.communicate(timeout=120)  # the pipes stay open for as long as any worker lives
+    assert err == ""
+    if event == "a worker dies":
+        assert (process.returncode, "its process died" in out, out.count("done"), frames("c")) == (1, True, 2, 12)
+    elif event == "the parent dies":
+        assert not json.loads(Path("out/a.run.json").read_text())["finished"]
+    else:
+        assert (process.returncode, out.count("not finished"), Path("out/c.run.json").exists()) == (130, 3, False)
+    if event == "Ctrl-C":
+        assert json.loads(Path("out/a.run.json").read_text())["interrupted"]
 
 
 @pytest.mark.slow

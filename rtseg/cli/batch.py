@@ -16,6 +16,8 @@ from rtseg.jobs.batch import run_entry
 from rtseg.jobs.job import Job
 from rtseg.jobs.plan import Entry, is_report_of, plan
 from rtseg.jobs.reports import BatchRecord
+from rtseg.jobs.shares import sources_at_once
+from rtseg.jobs.workers import Pace, run_side_by_side
 from rtseg.outputs.claims import claiming, names_a_file, would_replace
 from rtseg.outputs.destinations import Destinations
 from rtseg.outputs.lines import STANDARD_OUTPUT
@@ -47,6 +49,8 @@ def _check(options: Namespace) -> None:
             raise UsageError(f"{address.name}: a live feed cannot be part of a batch")
     if not options.scheduler:
         choices(options.backend, options.precision)
+    elif options.jobs:
+        raise UsageError("--jobs is for this machine; on a cluster, start more workers")
 
 
 def _claiming_report(report: Path | None, entries: list[Entry], overwrite: bool) -> AbstractContextManager[None]:
@@ -58,11 +62,18 @@ def _claiming_report(report: Path | None, entries: list[Entry], overwrite: bool)
 
 
 def _here(
-    entries: list[Entry], stop: threading.Event, show: Callable[[str], None]
+    entries: list[Entry], options: Namespace, stop: threading.Event, show: Callable[[str], None]
 ) -> Iterator[tuple[Entry, BatchRecord]]:
     def show_pace(name: str, frames: int, elapsed_s: float) -> None:
         show(f"{name}: frame {frames}, {frames / elapsed_s:.0f} FPS")
 
+    def show_paces(paces: dict[str, Pace]) -> None:
+        show(f"{len(paces)} at once: {sum(pace.frames / pace.elapsed_s for pace in paces.values()):.0f} FPS")
+
+    on_gpu = choices(options.backend, options.precision)[0].backend != "openvino"
+    if (workers := min(len(entries), options.jobs or sources_at_once(on_gpu))) > 1:
+        yield from run_side_by_side(entries, workers, stop, show_paces)
+        return
     for entry in entries:
         if not stop.is_set():
             yield entry, run_entry(entry, stop, partial(show_pace, Path(entry.job.source).name))
@@ -79,15 +90,15 @@ def _row(entry: Entry, record: BatchRecord) -> dict[str, object]:
     return {"outcome": ", ".join([outcome, *notes]), "frames": record.run.frames, "FPS": f"{record.run.fps:.1f}"}
 
 
-def _run(entries: list[Entry], scheduler: str | None, stop: threading.Event) -> Iterator[tuple[Entry, BatchRecord]]:
+def _run(entries: list[Entry], options: Namespace, stop: threading.Event) -> Iterator[tuple[Entry, BatchRecord]]:
     with progress_bar() as progress, catching_interrupts(stop):
         task = progress.add_task("", total=len(entries))
-        if scheduler:
+        if options.scheduler:
             from rtseg.jobs.cluster import run_on_cluster
 
-            ended = run_on_cluster(scheduler, entries, stop)
+            ended = run_on_cluster(options.scheduler, entries, stop)
         else:
-            ended = _here(entries, stop, lambda text: progress.update(task, description=text))
+            ended = _here(entries, options, stop, lambda text: progress.update(task, description=text))
         for entry, record in ended:
             progress.advance(task)
             if record.error:
@@ -104,7 +115,7 @@ def run_batch(job: Job, options: Namespace) -> int:
     folder.mkdir(parents=True, exist_ok=True)
     with _claiming_report(job.to.report, entries, options.overwrite):
         try:
-            for entry, record in _run([entry for entry in entries if not entry.is_done], options.scheduler, stop):
+            for entry, record in _run([entry for entry in entries if not entry.is_done], options, stop):
                 records[entry.name] = record
         except UsageError:
             raise

@@ -51,6 +51,12 @@ def rate(text: str) -> float:
     return float(text)
 
 
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
 def names(text: str) -> list[str]:
     return list(dict.fromkeys(name.strip() for name in text.split(",")))
 
@@ -126,6 +132,7 @@ def _add_run(commands: Any) -> None:
     add("--heatmap", action="store_true", help="as --anomalies, and paint the anomaly scores on the overlay")
     add("--reconnect", type=seconds, default=30.0, metavar="T", help="how long to retry a lost feed (default: 30 s)")
     add("--no-overlay", action="store_true", help="in a batch, write no overlay videos")
+    add("--jobs", type=count, metavar="N", help="in a batch, how many sources run at once (default: as many as fit)")
     add("--scheduler", metavar="ADDRESS", help="run the batch on this Dask cluster")
 
 

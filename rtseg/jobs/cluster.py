@@ -13,9 +13,16 @@ from rtseg.core.names import without_secrets
 from rtseg.jobs.batch import run_entry
 from rtseg.jobs.plan import Entry
 from rtseg.jobs.reports import BatchRecord
+from rtseg.jobs.shares import keep_freed_memory, take_a_gpu
 
 CONNECT_TIMEOUT_S = 10
 POLL_S = 0.2
+
+
+def _run_on_a_worker(entry: Entry) -> BatchRecord:
+    take_a_gpu()
+    keep_freed_memory()
+    return run_entry(entry)
 
 
 def _check_connection(client: Client) -> None:
@@ -40,7 +47,7 @@ def _run_all(client: Client, entries: Sequence[Entry], stop: threading.Event) ->
         # One job fills a worker's cores, and a second would only wait there while another worker is idle.
         while waiting and len(running) < max(1, len(client.nthreads())):
             entry = waiting.pop()
-            running[client.submit(run_entry, entry, pure=False)] = entry
+            running[client.submit(_run_on_a_worker, entry, pure=False)] = entry
         with suppress(TimeoutError, CancelledError):
             wait(list(running), timeout=POLL_S, return_when="FIRST_COMPLETED")
         for future in [future for future in running if future.done()]:
