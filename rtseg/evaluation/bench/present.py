@@ -1,7 +1,6 @@
 """Shows a benchmark as tables and as a plot."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,21 +9,11 @@ from rich.table import Table
 
 from rtseg.core.plots import new_figure
 from rtseg.evaluation.bench.quality import Quality
-from rtseg.evaluation.bench.speed import Speed, Trial
+from rtseg.evaluation.bench.speed import Speed
+from rtseg.evaluation.bench.verdict import Measured
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-
-@dataclass(frozen=True)
-class Measured:
-    trial: Trial
-    speed: Speed
-    quality: Quality
-
-    @property
-    def name(self) -> str:
-        return f"{self.trial.backend} {self.trial.precision}"
 
 
 def _shown(value: float | None, form: str) -> str:
@@ -66,10 +55,10 @@ def _agreement_column(quality: Quality) -> dict[str, str]:
 
 
 def tables(engines: Sequence[Measured], min_fps: float) -> Iterator[Table]:
+    yield _table("speed", engines, [_speed_column(engine.speed, min_fps) for engine in engines])
+    yield _table("agreement with FP32", engines, [_agreement_column(engine.quality) for engine in engines])
     yield _table("stability, raw / smoothed", engines, [_steady_column(e.quality, "stability", ".3f") for e in engines])
     yield _table("flicker, raw / smoothed", engines, [_steady_column(e.quality, "flicker", ".2%") for e in engines])
-    yield _table("agreement with FP32", engines, [_agreement_column(engine.quality) for engine in engines])
-    yield _table("speed", engines, [_speed_column(engine.speed, min_fps) for engine in engines])
 
 
 def write_plot(path: Path, engines: Sequence[Measured], min_fps: float) -> None:

@@ -1,17 +1,19 @@
 """Measures how steady each engine's masks are, and how well they agree with FP32's."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
 
 import numpy as np
 
+from rtseg.core.threads import run_ahead
+from rtseg.evaluation.bench.recording import Recorded, Recording
 from rtseg.evaluation.bench.speed import Trial
 from rtseg.evaluation.metrics.masks import confusion, iou
 from rtseg.evaluation.metrics.objects import Tally, tally_ball
 from rtseg.evaluation.metrics.stability import Steadiness, dense_flow
 from rtseg.network.model import load_model
-from rtseg.pipeline.result import Result
+from rtseg.video.opening import open_source
 
 
 @dataclass(frozen=True)
@@ -55,48 +57,36 @@ def _steady(scores: Steadiness, classes: Sequence[str]) -> Steady:
     )
 
 
-def _ball_box(result: Result) -> np.ndarray:
-    return np.reshape([result.ball.box] if result.ball else [], (-1, 4))
+def _agreement(exact: Sequence[Recorded], found: Sequence[Recorded], classes: Sequence[str]) -> Agreement:
+    counts, balls = np.zeros((len(classes), len(classes)), np.int64), Tally()
+    for theirs, ours in zip(exact, found, strict=True):
+        counts += confusion(theirs.mask(), ours.mask(), len(classes))
+        balls += tally_ball(theirs.ball, ours.ball, theirs.shape[0])
+    return Agreement(float(counts.trace() / counts.sum()), _number(balls.f1), _by_class(iou(counts), classes))
 
 
-def measure_quality(trials: Sequence[Trial]) -> list[Quality]:
-    """The trials share a backend and a clip. They run in step, so that the optical flow is computed once."""
-    reference = replace(trials[0], precision="fp32")
-    classes = load_model(reference.model).mask_classes
-    runs = [(trial, smoothing) for trial in trials for smoothing in (True, False)]
-    steadiness = {run: Steadiness(len(classes)) for run in runs}
-    counts = {trial: np.zeros((len(classes), len(classes)), np.int64) for trial in trials}
-    balls, last = dict.fromkeys(trials, Tally()), None
-    with ExitStack() as stack:
-        streams = {
-            (trial, smoothing): stack.enter_context(
-                closing(trial.open(smoothing).results(trial.start_s, trial.duration_s))
-            )
-            for trial, smoothing in {*runs, (reference, True)}
-        }
-        for together in zip(*streams.values(), strict=True):
-            results = dict(zip(streams, together, strict=True))
-            exact = results[reference, True]
-            flow = (
-                dense_flow(last.picture.planes[0], exact.picture.planes[0])
-                if last and last.shot == exact.shot
-                else None
-            )
-            last = exact
-            for run, scores in steadiness.items():
-                scores.add(results[run].mask, flow)
-            for trial in trials:
-                counts[trial] += confusion(exact.mask, results[trial, True].mask, len(classes))
-                balls[trial] += tally_ball(_ball_box(exact), _ball_box(results[trial, True]), len(exact.mask))
-    return [
-        Quality(
-            _steady(steadiness[trial, True], classes),
-            _steady(steadiness[trial, False], classes),
-            Agreement(
-                float(counts[trial].trace() / counts[trial].sum()),
-                _number(balls[trial].f1),
-                _by_class(iou(counts[trial]), classes),
-            ),
-        )
-        for trial in trials
+def _flows(trial: Trial, exact: Sequence[Recorded]) -> Generator[np.ndarray | None, None, None]:
+    """Into each of these frames from the one before; None where a shot starts."""
+    last_luma, last_shot = np.empty(0), None
+    with closing(open_source(trial.path).frames(trial.start_s, trial.duration_s)) as frames:
+        for recorded, frame in zip(exact, frames, strict=False):
+            yield dense_flow(last_luma, frame.planes[0]) if recorded.shot == last_shot else None
+            last_luma, last_shot = frame.planes[0], recorded.shot
+
+
+def measure_quality(
+    trial: Trial, recordings: Sequence[Recording], exact: list[Recorded]
+) -> tuple[list[Quality], Steady]:
+    """Of each recording of the trial's clip, and how steady FP32's own is, which is `exact`."""
+    classes = load_model(trial.model).mask_classes
+    passes = {id(frames): frames for each in recordings for frames in (each.smoothed, each.raw)} | {id(exact): exact}
+    scores = {key: Steadiness(len(classes)) for key in passes}
+    for index, flow in enumerate(run_ahead(_flows(trial, exact[: len(recordings[0].raw)]), 2, "flow")):
+        for key, frames in passes.items():
+            scores[key].add(frames[index].mask(), flow)
+    steady = {key: _steady(score, classes) for key, score in scores.items()}
+    qualities = [
+        Quality(steady[id(each.smoothed)], steady[id(each.raw)], _agreement(exact, each.smoothed, classes))
+        for each in recordings
     ]
+    return qualities, steady[id(exact)]
