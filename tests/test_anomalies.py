@@ -144,3 +144,11 @@ def test_eval_compares_the_methods(cli, short_clip):
     assert len(scores) == 6
     assert scores["rtseg"]["ap"] > max(0.7, 2 * scores["max softmax"]["ap"])
     assert scores["SML + both steps"]["auroc"] > 0.6
+
+
+@pytest.mark.slow
+def test_a_fine_tuned_model_finds_the_object_with_the_default_model_s_head(intruded):
+    path, place = intruded
+    *_, last = rtseg.segment(path, model="supercup", anomalies=True)
+    (found,) = [found for found in last.objects if found.class_name == "unknown"]
+    assert np.abs(found.centre - place).max() < 30

@@ -3,15 +3,19 @@
 import cv2
 import numpy as np
 
-from rtseg.core.class_names import ground_index
+from rtseg.backends.engine import Engine
+from rtseg.core.class_names import ground_index, object_label, plain_name
 from rtseg.core.geometry import centres
 from rtseg.detect.blobs import find_blobs
 from rtseg.detect.patches import PATCH
-from rtseg.detect.sml import sml_steps
+from rtseg.detect.sml import sml_steps, top_logits
 from rtseg.detect.soccer import find_ground
 from rtseg.network.heads import STRIDE, Outputs
 from rtseg.network.model import Model
+from rtseg.video.frame import Frame
 
+LENT_MAPS = ("foreign", "background")
+_FOOTBALL = ("ground", "ball", "player", "goalkeeper", "referee")
 # docs/anomalies.md says how these two were calibrated.
 FOREIGN_THRESHOLD, SML_THRESHOLD = 1.1, 3.0
 MAX_LOGIT = 30  # keeps the exponential finite
@@ -29,26 +33,36 @@ EDGE_CONTRAST = 20  # levels
 
 
 def anomaly_map(model: Model) -> str:
-    """The map that an `AnomalyScorer` needs."""
+    """The model's own map that an `AnomalyScorer` needs."""
     return "foreign" if model.has_foreign_head else "logits"
 
 
+def borrows_foreign_head(model: Model) -> bool:
+    """The default model's head serves any model of football that has none."""
+    return not model.has_foreign_head and any(plain_name(name, as_role=True) in _FOOTBALL for name in model.classes)
+
+
 class AnomalyScorer:
-    """Scores with the model's foreign head, and with Standardized Max Logits where it has none."""
+    """Scores with a foreign head: the model's own, or that of the engine `lender`. Otherwise with SML."""
 
-    def __init__(self, model: Model, precision: str, sensitivity: float) -> None:
-        self._statistics = None if model.has_foreign_head else model.statistics_for(precision)
-        self._sensitivity, self._ground = sensitivity, ground_index(model.classes)
+    def __init__(self, model: Model, precision: str, sensitivity: float, lender: Engine | None = None) -> None:
+        self._statistics = None if model.has_foreign_head or lender else model.statistics_for(precision)
+        self._sensitivity, self._ground, self._lender = sensitivity, ground_index(model.classes), lender
+        self._is_own_thing = np.array([name in model.objects and not object_label(name) for name in model.classes])
 
-    def score(self, outputs: Outputs) -> tuple[np.ndarray, np.ndarray]:
+    def score(self, outputs: Outputs, picture: Frame) -> tuple[np.ndarray, np.ndarray]:
         """The scores and where the ground is, each with a cell for every STRIDE pixels."""
-        if self._statistics is None:
-            softplus = cv2.log(1 + cv2.exp(outputs["foreign"].clip(-MAX_LOGIT, MAX_LOGIT)))
-            return softplus * (self._sensitivity / FOREIGN_THRESHOLD), find_ground(outputs)
         size = [side // STRIDE for side in outputs["picture"].shape[1::-1]]
-        labels, (*_, smoothed) = sml_steps(outputs["logits"], self._statistics)
-        ground = cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST) == self._ground
-        return cv2.resize(smoothed, size) * (self._sensitivity / SML_THRESHOLD), ground
+        if self._statistics:
+            labels, (*_, smoothed) = sml_steps(outputs["logits"], self._statistics)
+            ground = cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST) == self._ground
+            return cv2.resize(smoothed, size) * (self._sensitivity / SML_THRESHOLD), ground
+        maps = self._lender.infer(picture) if self._lender else outputs
+        scores = cv2.log(1 + cv2.exp(maps["foreign"].clip(-MAX_LOGIT, MAX_LOGIT)))
+        if self._is_own_thing.any():  # a cone is foreign to the lender, but not to a model that has learned cones
+            labels = cv2.resize(top_logits(outputs["logits"])[1], size, interpolation=cv2.INTER_NEAREST)
+            scores[self._is_own_thing[labels]] = 0
+        return scores * (self._sensitivity / FOREIGN_THRESHOLD), find_ground(maps)
 
 
 def find_regions(scores: np.ndarray, ground: np.ndarray, label: int) -> np.ndarray:

@@ -19,9 +19,9 @@ from rtseg.core.errors import UsageError
 from rtseg.core.spaces import FrameSpaces, Region
 from rtseg.core.stopwatch import Stopwatch
 from rtseg.core.threads import run_ahead
-from rtseg.detect.anomalies import AnomalyScorer, anomaly_map
+from rtseg.detect.anomalies import LENT_MAPS, AnomalyScorer, anomaly_map, borrows_foreign_head
 from rtseg.network.heads import Outputs
-from rtseg.network.model import fit_input, load_model
+from rtseg.network.model import SOCCER, fit_input, load_model
 from rtseg.pipeline import letterbox
 from rtseg.pipeline.finishing import Finisher
 from rtseg.pipeline.numbers import NumberReader, open_number_engine
@@ -84,6 +84,9 @@ class Pipeline:
             self._second_look = SecondLook(engines, engine, self.model, spaces)
             self._number_engine = open_number_engine(engines, engine)
         self._open_placer = open_placer(engines, engine, settings, source.size) if settings.calibration else None
+        self._lender = None
+        if settings.anomalies and borrows_foreign_head(self.model):
+            self._lender = engines.open_beside(engine, load_model(SOCCER), replace(shapes, maps=LENT_MAPS))
         self.on_gpu = engine.backend != "openvino"
         # A GPU takes less time over a whole picture than the trackers do, and need not wait for them.
         has_tiles = settings.tiles and "instances" in self.model.heads and not (self.on_gpu or source.is_picture)
@@ -115,7 +118,7 @@ class Pipeline:
         self._calibrator, placer = self._open_placer() if self._open_placer else (None, None)
         numbers, unknown = None if model.is_plain else NumberReader(self._number_engine), None
         if settings.anomalies:
-            scorer = AnomalyScorer(model, self.engine.precision, settings.sensitivity)
+            scorer = AnomalyScorer(model, self.engine.precision, settings.sensitivity, self._lender)
             label = max(self.classes) if model.is_plain else Label.UNKNOWN
             unknown = UnknownAnalyser(scorer, label, self.source.is_picture)
         self._finisher = Finisher(self.classes, self._composing, self._with_logits, numbers, unknown, placer, stopwatch)

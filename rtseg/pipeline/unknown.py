@@ -37,7 +37,7 @@ class UnknownAnalyser:
 
     def flag(self, scene: Scene, pictures: Pictures | None, seen: Observation) -> np.ndarray:
         """Change the scene inside the flagged regions only. Returns the scores, in units of the threshold."""
-        scores, ground = self._scorer.score(seen.outputs)
+        scores, ground = self._scorer.score(seen.outputs, seen.picture)
         self._tracker.update(find_regions(scores, ground, self._label), seen.motion)
         self._ages_s = {o.track_id: self._ages_s.get(o.track_id, 0) + seen.motion.elapsed_s for o in scene.objects}
         for track in self._tracker.tracks:
