@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from rtseg.core.geometry import areas
 from rtseg.datasets.labelled import area_of
+from rtseg.pipeline.tiles import SHEET_WIDTH
 from rtseg.training.light import degrade, relight
 from rtseg.training.recipe import Recipe
 from rtseg.training.soccer import cutouts, paste, scenery
@@ -31,7 +32,8 @@ from rtseg.training.soccer.store import Store
 
 MIN_SHARE_IN_CROP = 0.2  # of a person's box
 MIN_SHARE_SEEN = 0.07  # of his box, as pixels of his own; a whole person fills about 0.4
-SHEET_SHARE = 0.22  # of the smaller crops
+SHEET_SHARE = 0.45  # of the crops that are as wide as a sheet
+SHEET_SOURCE_SIZE, WIDE_VIEW_HEIGHT = (672, 384), 0.17  # the second is a person's, as a share of the picture's
 UNTOUCHED_SHARE = 0.15  # of the crops, into which nothing is pasted
 UNIT_AREA = 256**2  # counts of pasted things are for a crop of this size
 
@@ -130,10 +132,18 @@ class Crops:
         shares = np.array([dataset.share for dataset in recipe.sets])
         self._shares = shares / shares.sum()
 
-    def stage(self, size: tuple[int, int], rng: Generator) -> tuple[Sample, float]:
+    def _choose(self, rng: Generator, is_wide: bool) -> tuple[int, Sample]:
+        """A wide view is preferred, but the sets may have none."""
+        for _ in range(8 if is_wide else 1):
+            index = int(rng.choice(len(self._sets), p=self._shares))
+            sample = self._sets[index][int(rng.integers(len(self._sets[index])))]
+            if sample.people["is_tight"].any() and _person_height(sample) < WIDE_VIEW_HEIGHT * len(sample.image):
+                break
+        return index, sample
+
+    def stage(self, size: tuple[int, int], rng: Generator, is_wide: bool = False) -> tuple[Sample, float]:
         """A crop with all that is pasted into it, and the height of its people."""
-        index = rng.choice(len(self._sets), p=self._shares)
-        sample = self._sets[index][int(rng.integers(len(self._sets[index])))]
+        index, sample = self._choose(rng, is_wide)
         zoom = np.exp(rng.uniform(*np.log(self._recipe.sets[index].zoom)))
         scale = zoom * self._recipe.input_size[0] / sample.image.shape[1]
         # A crop that holds nothing but a knee teaches little, and nor does one that is mostly black.
@@ -149,9 +159,14 @@ class Crops:
         return crop, height
 
     def draw(self, size: tuple[int, int], rng: Generator) -> Sample:
-        crop, _ = self.stage(size, rng)
+        if size[0] == SHEET_WIDTH and rng.random() < SHEET_SHARE:
+            return pack_sheet(lambda: self._filmed(SHEET_SOURCE_SIZE, rng, is_wide=True), size[1], rng)
+        return self._filmed(size, rng, is_wide=False)
+
+    def _filmed(self, size: tuple[int, int], rng: Generator, is_wide: bool) -> Sample:
+        crop, _ = self.stage(size, rng, is_wide)
         crop.image = _poor_camera(relight(crop.image, rng), rng)
-        return pack_sheet(crop, rng) if rng.random() < SHEET_SHARE and crop.allowed.size < 4 * UNIT_AREA else crop
+        return crop
 
     def _change_scenery(self, crop: Sample, person_height: float, rng: Generator) -> None:
         if rng.random() < 0.08:

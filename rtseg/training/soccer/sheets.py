@@ -1,14 +1,20 @@
 """Packs tiles around a crop's people and balls into a sheet, as the network sees them between whole frames."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.random import Generator
 
-from rtseg.training.soccer.sample import ADVERTISEMENT, AUDIENCE, MAX_PEOPLE, Sample, without_objects
+from rtseg.core.geometry import centres, heights
+from rtseg.pipeline.tiles import SHEET_WIDTH, lay_out
+from rtseg.training.soccer.sample import BACKGROUND, MAX_PEOPLE, Sample, surely, without_objects
 
-GRID = 16
-MARGINS = 0.12, 0.5  # around a person, in his heights
-BALL_TILE = 32, 96
-MIN_PEOPLE = 4
+MARGINS, MIN_MARGIN = (0.1, 0.4), 6  # around a person: in his heights, and at least in pixels
+STRAYING = 0.07  # of his height: how far he may be from where he was expected
+MAX_HEIGHT = 170  # a taller person brings a whole frame
+BALL_REACH = 16, 50
+EMPTY_TILES = 2  # the ball, or a lost player, is often looked for where it is not
+MIN_ROWS, MAX_CROPS = 56, 3
 
 
 def _copy_tile(crop: Sample, source: np.ndarray, sheet: Sample, target: np.ndarray, size: np.ndarray) -> None:
@@ -27,27 +33,30 @@ def _copy_tile(crop: Sample, source: np.ndarray, sheet: Sample, target: np.ndarr
     sheet.balls = np.vstack([sheet.balls, crop.balls[is_inside] + shift])
 
 
-def pack_sheet(crop: Sample, rng: Generator) -> Sample:
-    """A sheet of the crop's size, in shelves. A crop with too few small people is returned as it is."""
-    full = np.array(crop.allowed.shape[::-1])
-    boxes = np.vstack([crop.people["box"], crop.balls])
-    sizes = boxes[:, 2:] - boxes[:, :2]
-    sizes += 2 * rng.uniform(*MARGINS) * sizes[:, 1:]
-    sizes[len(crop.people) :] = np.maximum(sizes[len(crop.people) :], rng.uniform(*BALL_TILE))
-    sizes = (np.ceil(sizes / GRID) * GRID).astype(int).clip(2 * GRID)
-    fitting = np.flatnonzero((sizes <= full // 2).all(1))
-    if (fitting < len(crop.people)).sum() < MIN_PEOPLE:
-        return crop
-    sheet, top = without_objects(np.zeros_like(crop.image), AUDIENCE | ADVERTISEMENT), 0
-    while top + 2 * GRID <= full[1]:
-        shelf, left = min(sizes[rng.choice(fitting), 1], full[1] - top), 0
-        while left + 2 * GRID <= full[0] and rng.random() > 0.02:
-            row = rng.choice(fitting)
-            size = np.array([min(sizes[row, 0], full[0] - left), shelf])
-            middle = (boxes[row, :2] + boxes[row, 2:]) / 2 + rng.normal(0, 0.08, 2) * size
-            if rng.random() < 0.2:  # the ball, or a lost player, is often looked for where it is not
-                middle = rng.uniform(0, full)
-            _copy_tile(crop, (middle - size / 2).clip(0, full - size).astype(int), sheet, np.array([left, top]), size)
-            left += size[0]
-        top += shelf
+def _sought(crop: Sample, rng: Generator) -> np.ndarray:
+    """The boxes that the pipeline might ask for."""
+    people = crop.people["box"][heights(crop.people["box"]) < MAX_HEIGHT]
+    tall = heights(people)[:, None]
+    margins = np.maximum(tall * rng.uniform(*MARGINS, 2), MIN_MARGIN)
+    shifts = np.tile(tall * rng.normal(0, STRAYING, (len(people), 2)), 2)
+    places = np.vstack([centres(crop.balls), rng.uniform(0, crop.allowed.shape[::-1], (EMPTY_TILES, 2))])
+    reaches = rng.uniform(*BALL_REACH, (len(places), 1))
+    places += reaches * rng.uniform(-0.6, 0.6, places.shape)
+    return np.vstack([people + np.hstack([-margins, margins]) + shifts, np.hstack([places - reaches, places + reaches])])
+
+
+def pack_sheet(draw_crop: Callable[[], Sample], rows: int, rng: Generator) -> Sample:
+    """A sheet of so many rows, packed as the pipeline packs it, from as many crops as it takes."""
+    sheet, top = without_objects(np.zeros((rows, SHEET_WIDTH, 3), np.uint8), BACKGROUND), 0
+    for _ in range(MAX_CROPS):
+        crop = draw_crop()
+        if layout := lay_out(_sought(crop, rng), (crop.image.shape[1], len(crop.image)), np.inf):
+            for tile, corner in zip(layout.tiles, layout.corners + np.array([0, top]), strict=True):
+                size = np.minimum(tile[2:] - tile[:2], (SHEET_WIDTH, rows - corner[1]))
+                if size[1] > 0:
+                    _copy_tile(crop, tile[:2], sheet, corner, size)
+            top += int((layout.corners[:, 1] + heights(layout.tiles)).max())
+        if top > rows - MIN_ROWS:
+            break
+    sheet.allowed[surely(sheet.allowed, BACKGROUND)] = BACKGROUND  # the scenery is never read from a sheet
     return sheet

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from rtseg.core.classes import NETWORK_CLASSES
 from rtseg.core.errors import UsageError
 from rtseg.network.model import INSTANCES
+from rtseg.pipeline.tiles import SHEET_WIDTH
 from rtseg.training.loop import Batch, Record, Task
 from rtseg.training.recipe import Recipe
 from rtseg.training.soccer import losses, targets
@@ -17,8 +18,7 @@ from rtseg.training.soccer.store import Store
 from rtseg.training.soccer.validation import score_set
 
 # Width and height, in turn. Small crops see more scenes; a keeper's goal and a close-up need a large one.
-CROP_SIZES = ((320, 256), (320, 256), (512, 384), (320, 256), (512, 384), (832, 480))
-CALIBRATION_SIZE = (512, 384)
+CROP_SIZES = ((SHEET_WIDTH, 256), (SHEET_WIDTH, 256), (544, 416))
 
 
 class SoccerTask(Task):
@@ -55,4 +55,4 @@ class SoccerTask(Task):
 
     def calibration_images(self, count: int) -> list[np.ndarray]:
         rng = np.random.default_rng(self._recipe.seed)
-        return [self._crops.draw(CALIBRATION_SIZE, rng).image for _ in range(count)]
+        return [self._crops.draw(CROP_SIZES[index % len(CROP_SIZES)], rng).image for index in range(count)]
