@@ -23,6 +23,7 @@ class DataSet:
     labels: dict[str, list[str]] = field(default_factory=dict)  # each own label's possible network classes
     split: str | None = None  # a JSON file whose "train" and "val" list the pictures to use
     held_out: list[str] = field(default_factory=list)  # the stems of pictures that are only for validation
+    projected_goals: bool = False  # label the goal frames from each picture's own camera, where that is found
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from rtseg.datasets.masks import read_masks
 from rtseg.training.box_masks import box_instances
 from rtseg.training.recipe import DataSet
 from rtseg.training.soccer import outlining, repair
+from rtseg.training.soccer.goals import mark_goal, mark_projected_goals
 from rtseg.training.soccer.sample import (
     ANYTHING,
     BACKGROUND,
@@ -129,7 +130,7 @@ def _from_goals(path: Path, goals: list[list[list[float]]]) -> Sample:
     if goals:  # a goal that is partly in view has no label
         sample.allowed &= ANYTHING ^ GOAL_BAR
     for corners in goals:
-        repair.mark_goal(sample, np.array(corners))
+        mark_goal(sample, np.array(corners))
     return sample
 
 
@@ -170,6 +171,14 @@ def list_entries(dataset: DataSet, data: Path, mask_cache: Path | None) -> list[
     return [Entry(path, yolo.label_path(path), partial(read, path)) for path in yolo.list_images(folder)]
 
 
+def with_projected_goals(entry: Entry) -> Entry:
+    def read() -> Sample:
+        mark_projected_goals(sample := entry.read())
+        return sample
+
+    return Entry(entry.path, entry.label_file, read)
+
+
 def split_entries(dataset: DataSet, data: Path, entries: list[Entry]) -> tuple[list[Entry], list[Entry]]:
     """Those to train on, and those to validate on."""
     if dataset.split:
@@ -179,4 +188,5 @@ def split_entries(dataset: DataSet, data: Path, entries: list[Entry]) -> tuple[l
     if missing := set(dataset.held_out) - {entry.path.stem for entry in entries}:
         raise UsageError(f"{dataset.folder}: has no picture {min(missing)} to hold out")
     train = [entry for entry in entries if dataset.share and entry.path.stem not in dataset.held_out]
-    return train, [entry for entry in entries if entry not in train]
+    held_out = [entry for entry in entries if entry not in train]
+    return list(map(with_projected_goals, train)) if dataset.projected_goals else train, held_out

@@ -21,6 +21,7 @@ DETECTOR_WIDTH, COCO_PERSON, SURE_SCORE = 736, 1, 0.9
 NEAR_SHARE = 0.16  # of the picture's height. The detector is asked only about people who are taller.
 SAME_PERSON_IOU = 0.6
 WHOLE_IOU = 0.75  # of an outline's box with the detector's. With less, SAM has lost a part of him.
+GRASS_LEVELS, MAX_GAP_SHARE = 16, 0.35
 ARM_REACH = 0.1  # of his height: by this much a loose box is widened on each side
 
 
@@ -66,9 +67,13 @@ def _box_of(body: np.ndarray) -> np.ndarray:
 
 
 def add_outlined(sample: Sample, area: tuple[slice, slice], body: np.ndarray, box: np.ndarray, roles: int) -> None:
-    """`body` is SAM's mask within `area`. Its rim is about a pixel too wide, so that may be a person or not."""
-    inside = cv2.erode(body.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) > 0
+    """`body` is SAM's mask within `area`. It is about a pixel too wide, and fills the gaps between limbs."""
+    pixels, is_grass = sample.image[area].astype(np.int16), ~body & maybe(sample.allowed[area], GROUND)
     sample.allowed[area][body] |= roles
+    if is_grass.any():
+        is_gap = body & (np.abs(pixels - np.median(pixels[is_grass], 0)).max(2) < GRASS_LEVELS)
+        body = body & ~is_gap if is_gap.sum() < MAX_GAP_SHARE * body.sum() else body  # or his kit is green
+    inside = cv2.erode(body.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))) > 0
     sample.allowed[area][inside] = roles
     sample.owners[area][body] = sample.add_person(box, roles)
 
@@ -122,6 +127,8 @@ def outline_near_people(sample: Sample, cache_folder: Path, is_careful: bool) ->
         elif painted[body].mean() > 0.5:  # SAM's is the finer
             is_ball = sample.allowed == BALL
             rim = morph(body, cv2.MORPH_DILATE, reach // 2) & ~morph(body, cv2.MORPH_ERODE, reach // 3)
+            spill = morph(body, cv2.MORPH_DILATE, 5 * reach) & painted & (instances == 0)
             sample.allowed[rim & ~painted & ~is_ball] |= PERSON
+            sample.allowed[spill] |= BACKGROUND
             sample.allowed[body & ~rim & ~is_ball] = PERSON
             _add_near_person(sample, body & ~is_ball, box, PERSON)

@@ -1,7 +1,5 @@
 """Derives what a set leaves out, and withdraws the labels that its pictures contradict."""
 
-import itertools
-
 import cv2
 import numpy as np
 
@@ -21,8 +19,6 @@ from rtseg.training.soccer.sample import (
     maybe,
     surely,
 )
-
-GOAL_HEIGHT_M, BAR_WIDTH_M = 2.44, 0.12
 
 
 def morph(mask: np.ndarray, operation: int, width: int, height: int | None = None) -> np.ndarray:
@@ -137,26 +133,3 @@ def add_lone_people(sample: Sample, bodies: np.ndarray, is_tight: bool) -> None:
         is_alone = nearby < (1.25 if is_tight else 2.0) * pixels
         if is_upright and is_alone and height > len(bodies) / 36 and len(roles) == 1:
             sample.owners[area][body] = sample.add_person(box, roles[0], is_tight)
-
-
-def mark_goal(sample: Sample, corners: np.ndarray) -> None:
-    """From its foot, top, top and foot. Each bar is moved onto the white ridge nearest to it."""
-    whiteness = cv2.GaussianBlur(sample.image.min(2).astype(np.float32), (0, 0), 0.7)
-    post_height = np.linalg.norm(corners[[0, 3]] - corners[[1, 2]], axis=1).mean()
-    width = max(2.0, post_height * BAR_WIDTH_M / GOAL_HEIGHT_M)
-    rows, columns = np.indices(whiteness.shape, np.float32)
-    distances = np.full(whiteness.shape, np.inf, np.float32)
-    for ends in np.stack([corners[:-1], corners[1:]], 1) - 0.5:
-        along = ends[1] - ends[0]
-        normal = np.array([along[1], -along[0]]) / max(np.linalg.norm(along), 1)
-        moves = np.linspace(-2.5, 2.5, 11)
-        tried = np.array([ends + np.outer(pair, normal) for pair in itertools.product(moves, moves)])
-        points = np.linspace(tried[:, 0], tried[:, 1], 40, dtype=np.float32)
-        start, end = tried[cv2.remap(whiteness, points, None, cv2.INTER_LINEAR).mean(0).argmax()]
-        x, y, (across, down) = columns - start[0], rows - start[1], end - start
-        share = ((x * across + y * down) / max(across**2 + down**2, 1)).clip(0, 1)
-        distances = np.minimum(distances, np.hypot(x - share * across, y - share * down))
-    on_bar = distances < width / 2 + 0.2
-    sample.allowed[distances < width / 2 + 1.2] = ANYTHING
-    # Where the bar is not white, somebody stands in front of it.
-    sample.allowed[on_bar & (whiteness > 0.6 * np.median(whiteness[on_bar]))] = GOAL_BAR

@@ -42,7 +42,9 @@ def _sought(crop: Sample, rng: Generator) -> np.ndarray:
     places = np.vstack([centres(crop.balls), rng.uniform(0, crop.allowed.shape[::-1], (EMPTY_TILES, 2))])
     reaches = rng.uniform(*BALL_REACH, (len(places), 1))
     places += reaches * rng.uniform(-0.6, 0.6, places.shape)
-    return np.vstack([people + np.hstack([-margins, margins]) + shifts, np.hstack([places - reaches, places + reaches])])
+    return np.vstack(
+        [people + np.hstack([-margins, margins]) + shifts, np.hstack([places - reaches, places + reaches])]
+    )
 
 
 def pack_sheet(draw_crop: Callable[[], Sample], rows: int, rng: Generator) -> Sample:
