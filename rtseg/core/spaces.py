@@ -4,7 +4,7 @@ In every space x runs right and y down from the top-left corner of the first pix
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -77,6 +77,7 @@ class Space:
         corner = self.corner[0] + region.left * across, self.corner[1] + region.top * down
         return Space(Size(region.width, region.height), corner, (region.width * across, region.height * down))
 
+    @lru_cache(maxsize=64)  # noqa: B019 (a space is a small value)
     def to(self, other: "Space") -> Transform:
         axes = (0, 1)
         # One division each, so that a whole ratio stays whole.
@@ -97,6 +98,7 @@ class FrameSpaces:
     input: Space
 
     @classmethod
+    @lru_cache(maxsize=16)
     def of(
         cls, frame_size: tuple[int, int], shown: Region, picture_size: tuple[int, int], input_size: tuple[int, int]
     ) -> "FrameSpaces":

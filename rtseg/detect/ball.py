@@ -1,11 +1,11 @@
 """Finds the places in one picture that may be the ball, and joins those of two looks at the same frame."""
 
+import math
+
 import numpy as np
 
-from rtseg.core.geometry import centres, sides
 from rtseg.core.jit import kernel
 from rtseg.core.spaces import Space
-from rtseg.detect.blobs import find_blobs
 from rtseg.network.heads import FINE_STRIDE, STRIDE, Outputs
 
 # The position is x and y, and the size is width and height, in the input pixels of the look that found it.
@@ -27,45 +27,69 @@ SURER_LOOK = 0.75  # the weight of whichever look is surer: each misses balls th
 
 
 @kernel
-def find_peaks(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The (n, 2) positions and the probabilities of the local maxima of the ball-centre logit."""
-    height, width = logits.shape
-    lowest = np.float32(np.log(MIN_PROBABILITY / (1 - MIN_PROBABILITY)))
-    likely = np.argwhere(logits >= lowest)
-    positions, probabilities = np.empty((len(likely), 2), np.float32), np.empty(len(likely), np.float32)
-    count = 0
-    for y, x in likely:
-        logit = logits[y, x]
-        is_peak, total, sum_x, sum_y = True, 0.0, 0.0, 0.0
-        for near_y in range(max(0, y - PEAK_RADIUS), min(height, y + PEAK_RADIUS + 1)):
-            for near_x in range(max(0, x - PEAK_RADIUS), min(width, x + PEAK_RADIUS + 1)):
-                near = logits[near_y, near_x]
-                if near > logit or (near == logit and (near_y, near_x) < (y, x)):
-                    is_peak = False
-                weight = np.exp(PEAK_SHARPNESS * min(near - logit, 0))
-                total, sum_x, sum_y = total + weight, sum_x + weight * near_x, sum_y + weight * near_y
-        if is_peak:
-            positions[count] = (sum_x / total + 0.5) * STRIDE, (sum_y / total + 0.5) * STRIDE
-            probabilities[count] = 1 / (1 + np.exp(-logit))
-            count += 1
-    return positions[:count], probabilities[:count]
+def _peak(logits: np.ndarray, y: int, x: int) -> tuple[bool, float, float]:
+    """Whether this cell is the highest near it, and the x and y of its peak in input pixels."""
+    logit, total, sum_x, sum_y = logits[y, x], 0.0, 0.0, 0.0
+    for near_y in range(max(0, y - PEAK_RADIUS), min(len(logits), y + PEAK_RADIUS + 1)):
+        for near_x in range(max(0, x - PEAK_RADIUS), min(logits.shape[1], x + PEAK_RADIUS + 1)):
+            near = logits[near_y, near_x]
+            if near > logit or (near == logit and (near_y < y or (near_y == y and near_x < x))):
+                return False, 0.0, 0.0
+            weight = math.exp(PEAK_SHARPNESS * (near - logit))
+            total, sum_x, sum_y = total + weight, sum_x + weight * near_x, sum_y + weight * near_y
+    return True, (sum_x / total + 0.5) * STRIDE, (sum_y / total + 0.5) * STRIDE
+
+
+@kernel
+def _any_set(outline: np.ndarray, left: int, top: int, right: int, bottom: int) -> bool:
+    is_set = False
+    for y in range(max(top, 0), min(bottom, len(outline))):
+        for x in range(max(left, 0), min(right, outline.shape[1])):
+            is_set |= outline[y, x] > 0
+    return is_set
+
+
+@kernel
+def _measure(outline: np.ndarray, candidate: np.ndarray) -> None:
+    """Grow a box from the candidate's own cell, for as long as the ball's outline goes on beside it."""
+    position, size = candidate["position"], candidate["size"]
+    left, top = int(position[0] / FINE_STRIDE), int(position[1] / FINE_STRIDE)
+    right, bottom, girth = left + 1, top + 1, 0
+    while girth < right - left + bottom - top:
+        girth = right - left + bottom - top
+        left -= _any_set(outline, left - 1, top, left, bottom)
+        right += _any_set(outline, right, top, right + 1, bottom)
+        top -= _any_set(outline, left, top - 1, right, top)
+        bottom += _any_set(outline, left, bottom, right, bottom + 1)
+    size[0], size[1] = max((right - left) * FINE_STRIDE, MIN_DIAMETER), max((bottom - top) * FINE_STRIDE, MIN_DIAMETER)
+    if min(size[0], size[1]) > LARGE_DIAMETER:
+        position[0], position[1] = (left + right) * FINE_STRIDE / 2, (top + bottom) * FINE_STRIDE / 2
+
+
+@kernel
+def _fill_candidates(centres: np.ndarray, outline: np.ndarray, candidates: np.ndarray) -> int:
+    """`candidates` has one spare item. Returns how many were found."""
+    lowest, count = math.log(MIN_PROBABILITY / (1 - MIN_PROBABILITY)), 0
+    for y in range(len(centres)):
+        for x in range(centres.shape[1]):
+            if centres[y, x] < lowest:
+                continue
+            is_peak, across, down = _peak(centres, y, x)
+            if is_peak:
+                probability, rank = 1 / (1 + math.exp(-centres[y, x])), count
+                while rank and candidates[rank - 1]["probability"] < probability:
+                    candidates[rank], rank = candidates[rank - 1], rank - 1
+                found, count = candidates[rank], min(count + 1, MAX_CANDIDATES)
+                found["position"][0], found["position"][1], found["probability"] = across, down, probability
+    for index in range(count):
+        _measure(outline, candidates[index])
+    return count
 
 
 def find_candidates(outputs: Outputs) -> np.ndarray:
-    """An array of `CANDIDATE`: the likeliest peaks, best first, each with the size of the ball blob under it."""
-    positions, probabilities = find_peaks(outputs["ball_centres"])
-    best = np.argsort(-probabilities, kind="stable")[:MAX_CANDIDATES]
-    candidates = np.empty(len(best), CANDIDATE)
-    candidates["position"], candidates["probability"] = positions[best], probabilities[best]
-    candidates["size"] = MIN_DIAMETER
-    blobs = find_blobs(outputs["ball"], 1)["box"] * FINE_STRIDE
-    for position, size in zip(candidates["position"], candidates["size"], strict=True):
-        under = blobs[((blobs[:, :2] <= position) & (position <= blobs[:, 2:])).all(1)]
-        if len(under):
-            size[:] = np.maximum(sides(under[0]), MIN_DIAMETER)
-            if size.min() > LARGE_DIAMETER:
-                position[:] = centres(under[0])
-    return candidates
+    """An array of `CANDIDATE`: the ball-centre logit's likeliest peaks, best first, each with its outline's size."""
+    candidates = np.empty(MAX_CANDIDATES + 1, CANDIDATE)
+    return candidates[: _fill_candidates(outputs["ball_centres"], outputs["ball"], candidates)]
 
 
 def _distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:

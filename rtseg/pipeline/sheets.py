@@ -10,7 +10,7 @@ from rtseg.core.geometry import X0, X1, Y0, Y1
 from rtseg.core.jit import kernel
 from rtseg.network.heads import STRIDE, Outputs
 from rtseg.network.model import Model
-from rtseg.pipeline.tiles import SHEET_HEIGHTS, SHEET_WIDTH, Layout
+from rtseg.pipeline.tiles import GRID, SHEET_HEIGHTS, SHEET_WIDTH, Layout, lay_out
 from rtseg.video.frame import Frame
 from rtseg.video.scaling import cut_tiles
 
@@ -66,6 +66,11 @@ class SheetViewer:
             for rows in SHEET_HEIGHTS
             if SHEET_WIDTH * rows <= self.max_area
         }
+
+    def rehearse(self, frame: Frame) -> None:
+        """Compile the kernels now, for a feed that may begin with a close-up."""
+        if layout := lay_out(np.array([[0.0, 0, GRID, GRID]]), self._size, self.max_area):
+            self.look(frame, layout, np.zeros((*self._size[::-1], 3), np.uint8))
 
     def look(self, frame: Frame, layout: Layout, backdrop: np.ndarray) -> Outputs:
         """Maps as of the whole picture. The tiles' pixels are laid on `backdrop`, which is then its "picture"."""

@@ -134,6 +134,8 @@ class Pipeline:
             first, *_ = itertools.islice(results, 2)
         if self._calibrator:
             compile_kernels(first.picture)
+        if self._viewer:
+            self._viewer.rehearse(letterbox.cut_out(first.picture, self.source.picture_area)[0])
         self._forget()
         return first
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rtseg.detect.ball import find_peaks
+from rtseg.detect.ball import find_candidates
 from rtseg.detect.instances import assign_pixels, decode_people
 from rtseg.network import heads
 from rtseg.network.model import fit_input
@@ -58,6 +58,7 @@ def read_picture(
     people = people[people[:, heads.INSTANCE_SCORE] >= min_score][:255]
     owners = assign_pixels(head, outlines[0].cpu().numpy(), np.ascontiguousarray(people[:, :4]))
     people[:, :4] *= np.tile(to_picture, 2)
+    balls = find_candidates({"ball_centres": centres.cpu().numpy(), "ball": outlines[1].cpu().numpy()})
     logits, outlines = (functional.interpolate(m[None], size[::-1], mode="bilinear")[0] for m in (logits, outlines))
     return Reading(
         logits.softmax(0),
@@ -65,5 +66,5 @@ def read_picture(
         outlines[1].sigmoid(),
         people,
         cv2.resize((owners + 1).astype(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT),
-        np.column_stack(find_peaks(centres.cpu().numpy())) * (*to_picture, 1),
+        np.column_stack([balls["position"] * to_picture, balls["probability"]]),
     )
