@@ -8,7 +8,7 @@ from rtseg.core.classes import Label
 from rtseg.core.geometry import box_iou
 from rtseg.core.results import TrackedObject
 from rtseg.detect import boxes
-from rtseg.detect.ball import find_peaks
+from rtseg.detect.ball import find_candidates
 from rtseg.detect.blobs import find_blobs
 from rtseg.detect.leads import leads, weak_patches
 from rtseg.detect.owners import claim_pixels
@@ -120,8 +120,11 @@ def test_the_blocks_at_an_edge_are_nudged_towards_the_shifted_past(rng):
 def test_a_peak_is_placed_between_cells(rng):
     x, y = rng.uniform(3, 17, 2)
     rows, columns = np.mgrid[:20, :20]
-    positions, _ = find_peaks((2 - ((columns - x) ** 2 + (rows - y) ** 2) / 2).astype(np.float32))
-    assert positions == pytest.approx(np.array([[x + 0.5, y + 0.5]]) * 4, abs=0.3)
+    centres, outline = (2 - ((columns - x) ** 2 + (rows - y) ** 2) / 2).astype(np.float32), np.full((40, 40), -5, "f4")
+    outline[int(2 * y) : int(2 * y) + 3, int(2 * x) - 1 : int(2 * x) + 4] = 5
+    (found,) = find_candidates({"ball_centres": centres, "ball": outline})
+    assert found["position"] == pytest.approx(np.array([x + 0.5, y + 0.5]) * 4, abs=0.3)
+    assert found["size"].tolist() == [10, 6]
 
 
 def test_suppression_leaves_one_box_for_each_person(rng):

@@ -15,7 +15,6 @@ from rtseg.core.geometry import areas, box_iou, intersections
 from rtseg.pipeline import scout
 from rtseg.pipeline.tiles import SHEET_HEIGHTS, SHEET_WIDTH, lay_out
 from rtseg.video.frame import Frame
-from rtseg.video.scaling import cut_tiles
 
 SIZE = (960, 544)
 
@@ -54,9 +53,9 @@ def test_a_tile_has_the_pixels_of_the_whole_input(frame_size):
     frame = Frame.from_rgb(cv2.resize(rng.integers(0, 256, (90, 160, 3), np.uint8), frame_size))
     layout, whole = lay_out(random_boxes(rng, 30), SIZE, np.inf), frame.rgb(SIZE).astype(int)
     sheets = np.zeros((sum(layout.heights), SHEET_WIDTH, 3), np.uint8)
-    cut_tiles(frame, SIZE, layout.tiles, sheets, layout.corners)
+    frame.cut_tiles(SIZE, layout.tiles, layout.corners, sheets)
     for (x0, y0, x1, y1), (left, top) in zip(layout.tiles, layout.corners, strict=True):
-        assert np.abs(sheets[top:, left:][: y1 - y0, : x1 - x0] - whole[y0:y1, x0:x1]).max() <= 4
+        assert np.abs(sheets[top:, left:][: y1 - y0, : x1 - x0] - whole[y0:y1, x0:x1]).max() == 0
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,6 @@
-"""Decodes the prior-box heads. Its kernels work on rows that hold the fields of `PERSON` in order."""
+"""Decodes the prior-box heads, and keeps one box for each person. A row holds the fields of `PERSON` in order."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,9 +14,21 @@ PERSON = np.dtype([("box", np.float32, 4), ("score", np.float32), ("roles", np.f
 SCORE = OBJECTNESS
 MIN_SCORE, SURE_SCORE = 0.1, 0.5
 MAX_LOG_SIZE = 3  # against the prior's
-MAX_CANDIDATES = 1500
-SAME_PERSON_IOU, VOTING_IOU = 0.5, 0.6
-PART_SHARE = 0.8  # of the smaller box
+MAX_CANDIDATES = 3000
+
+
+class Suppression(NamedTuple):
+    """When a box is the same person's as a better one."""
+
+    same_iou: float
+    voting_iou: float  # above this, it also helps to place that box
+    # Somebody behind shows a head above the box. One that lies inside by this share of the smaller is a part of the
+    # same body, if it has at most this share of the score.
+    part_share: float
+    part_score: float
+
+
+PRIOR_BOX_SUPPRESSION = Suppression(same_iou=0.5, voting_iou=0.6, part_share=0.8, part_score=1.0)
 
 
 @kernel
@@ -40,27 +54,33 @@ def decode(raw: np.ndarray, stride: int, priors: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _merge(rows: np.ndarray) -> np.ndarray:
-    merged = np.zeros_like(rows)
-    taken = np.zeros(len(rows), np.bool_)
-    count = 0
+def overlap(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
+    """Of two boxes: their IoU, and the share of the smaller that lies in the other."""
+    across = min(first[X1], second[X1]) - max(first[X0], second[X0])
+    down = min(first[Y1], second[Y1]) - max(first[Y0], second[Y0])
+    if across <= 0 or down <= 0:
+        return 0.0, 0.0
+    one, other = (
+        (first[X1] - first[X0]) * (first[Y1] - first[Y0]),
+        (second[X1] - second[X0]) * (second[Y1] - second[Y0]),
+    )
+    return across * down / (one + other - across * down), across * down / min(one, other)
+
+
+@kernel
+def _merge(rows: np.ndarray, rules: Suppression) -> np.ndarray:
+    merged, taken, count = np.zeros(rows.shape, np.float32), np.zeros(len(rows), np.bool_), 0
     for best in range(len(rows)):
         if taken[best]:
             continue
         votes = 0.0
-        area = (rows[best, X1] - rows[best, X0]) * (rows[best, Y1] - rows[best, Y0])
         for other in range(best, len(rows)):
-            across = min(rows[best, X1], rows[other, X1]) - max(rows[best, X0], rows[other, X0])
-            down = min(rows[best, Y1], rows[other, Y1]) - max(rows[best, Y0], rows[other, Y0])
-            if taken[other] or across <= 0 or down <= 0:
+            if taken[other]:
                 continue
-            shared = across * down
-            other_area = (rows[other, X1] - rows[other, X0]) * (rows[other, Y1] - rows[other, Y0])
-            iou = shared / (area + other_area - shared)
-            # Somebody behind shows a head above the box. A box inside it is mostly a part of the same body.
-            is_part = shared > PART_SHARE * min(area, other_area)
-            taken[other] = iou > SAME_PERSON_IOU or is_part
-            if iou > VOTING_IOU:
+            iou, share = overlap(rows[best], rows[other])
+            is_part = share > rules.part_share and rows[other, SCORE] <= rules.part_score * rows[best, SCORE]
+            taken[other] = iou > rules.same_iou or is_part
+            if iou > rules.voting_iou:
                 vote = (rows[other, SCORE] * iou) ** 2
                 votes += vote
                 for channel in range(rows.shape[1]):
@@ -72,9 +92,9 @@ def _merge(rows: np.ndarray) -> np.ndarray:
     return merged[:count]
 
 
-def suppress(rows: np.ndarray) -> np.ndarray:
+def suppress(rows: np.ndarray, rules: Suppression = PRIOR_BOX_SUPPRESSION) -> np.ndarray:
     """One row for each person, best first. The suppressed rows vote on its box, which steadies it."""
-    return _merge(rows[np.argsort(-rows[:, SCORE], kind="stable")[:MAX_CANDIDATES]])
+    return _merge(rows[np.argsort(-rows[:, SCORE], kind="stable")[:MAX_CANDIDATES]], rules)
 
 
 def as_people(rows: np.ndarray) -> np.ndarray:

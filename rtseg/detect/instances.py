@@ -1,8 +1,11 @@
 """Decodes the instance head, in which each cell of a person gives that person's box."""
 
+import math
+
 import numpy as np
 
 from rtseg.core.jit import kernel
+from rtseg.detect.boxes import Suppression, overlap, suppress
 from rtseg.detect.owners import NOBODY
 from rtseg.network.heads import (
     EDGE_OFFSET,
@@ -15,10 +18,11 @@ from rtseg.network.heads import (
 )
 
 MIN_SCORE = 0.12
-MAX_CANDIDATES = 3000
-SAME_PERSON_IOU = 0.5
+MAX_LOG_ODDS = 30  # keeps the exponential finite
+SUPPRESSION = Suppression(same_iou=0.5, voting_iou=0.5, part_share=0.7, part_score=0.5)
 CELLS_PER_HEIGHT = 16  # a near person has thousands of cells, of which this many down his height are asked
 CLAIM_MARGIN = 0.08  # of his height: how far beyond his box a pixel may still be his
+EMPTY_CELL_WEIGHT = 0.05  # a cell with nobody in it was never taught a box
 CLAIMED_FROM_LOGIT = -3.0  # of the person outline; smoothing and edge refinement may still take such pixels in
 
 
@@ -47,53 +51,28 @@ def _candidates(head: np.ndarray) -> np.ndarray:
             row = rows[count]
             row[0], row[1], row[2], row[3] = left, top, right, bottom
             row[INSTANCE_SCORE] = 1 / (1 + np.exp(-head[y, x, INSTANCE_SCORE]))
-            odds = np.exp(head[y, x, INSTANCE_SCORE + 1 :] - head[y, x, INSTANCE_SCORE + 1 :].max())
-            row[INSTANCE_SCORE + 1 :] = odds / odds.sum()
+            total = 0.0
+            for role in range(INSTANCE_SCORE + 1, INSTANCE_CHANNELS):
+                row[role] = math.exp(min(head[y, x, role] - head[y, x, INSTANCE_SCORE + 1], MAX_LOG_ODDS))
+                total += row[role]
+            for role in range(INSTANCE_SCORE + 1, INSTANCE_CHANNELS):
+                row[role] /= total
             count += right - left >= 1 and bottom - top >= 1
-    return rows[:count].copy()
-
-
-@kernel
-def _iou(first: np.ndarray, second: np.ndarray) -> float:
-    across = min(first[2], second[2]) - max(first[0], second[0])
-    down = min(first[3], second[3]) - max(first[1], second[1])
-    shared = max(across, 0) * max(down, 0)
-    both = (first[2] - first[0]) * (first[3] - first[1]) + (second[2] - second[0]) * (second[3] - second[1])
-    return shared / (both - shared)
-
-
-@kernel
-def _vote(rows: np.ndarray) -> np.ndarray:
-    people, is_taken, count = np.zeros_like(rows), np.zeros(len(rows), np.bool_), 0
-    for best in range(len(rows)):
-        if is_taken[best]:
-            continue
-        votes = 0.0
-        for other in range(best, len(rows)):
-            iou = 0.0 if is_taken[other] else _iou(rows[best], rows[other])
-            if iou > SAME_PERSON_IOU:
-                is_taken[other], vote = True, (rows[other, INSTANCE_SCORE] * iou) ** 2
-                votes += vote
-                for channel in range(rows.shape[1]):
-                    people[count, channel] += vote * rows[other, channel]
-        people[count] /= votes
-        people[count, INSTANCE_SCORE] = rows[best, INSTANCE_SCORE]
-        count += 1
-    return people[:count]
+    return rows[:count]
 
 
 def decode_people(head: np.ndarray) -> np.ndarray:
     """A row for each person, best first: x0, y0, x1, y1, score, and a probability for each role."""
-    rows = _candidates(head)
-    return _vote(rows[np.argsort(-rows[:, INSTANCE_SCORE], kind="stable")[:MAX_CANDIDATES]])
+    return suppress(_candidates(head), SUPPRESSION)
 
 
 @kernel
 def assign_pixels(head: np.ndarray, outline: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     """For each fine pixel of the person `outline`, the index of the box most like the one it gives, or NOBODY."""
     height, width = outline.shape
-    owners = np.full((height, width), NOBODY, np.int16)
-    given = np.empty(4, np.float32)
+    owners, given = np.full((height, width), NOBODY, np.int16), np.empty(4, np.float32)
+    # Each cell's box and its weight, worked out only where two people meet. A weight of 0 marks the others.
+    edges, weights = np.empty((*head.shape[:2], 4), np.float32), np.zeros(head.shape[:2], np.float32)
     for index in range(len(boxes)):
         x0, y0, x1, y1 = boxes[index, 0], boxes[index, 1], boxes[index, 2], boxes[index, 3]
         margin = 3 + CLAIM_MARGIN * (y1 - y0)
@@ -103,25 +82,31 @@ def assign_pixels(head: np.ndarray, outline: np.ndarray, boxes: np.ndarray) -> n
                     continue
                 rival = owners[y, x]
                 if rival != NOBODY:
-                    _box_at(head, outline, y, x, given)
-                    if _iou(given, boxes[index]) <= _iou(given, boxes[rival]):
+                    _box_at(head, outline, edges, weights, y, x, given)
+                    if overlap(given, boxes[index])[0] <= overlap(given, boxes[rival])[0]:
                         continue
                 owners[y, x] = index
     return owners
 
 
 @kernel
-def _box_at(head: np.ndarray, outline: np.ndarray, y: int, x: int, box: np.ndarray) -> None:
+def _box_at(
+    head: np.ndarray, outline: np.ndarray, edges: np.ndarray, weights: np.ndarray, y: int, x: int, box: np.ndarray
+) -> None:
     """Interpolated between the four nearest cells, so that the border between two people is not made of blocks."""
-    box[:], total = 0, 0.0
+    left = top = right = bottom = total = 0.0
     for down in range(2):
         for across in range(2):
             row = min(max(y // 2 + down * (2 * (y % 2) - 1), 0), len(head) - 1)
             column = min(max(x // 2 + across * (2 * (x % 2) - 1), 0), head.shape[1] - 1)
-            # A cell with nobody in it was never taught a box.
-            is_somebody = outline[2 * row : 2 * row + 2, 2 * column : 2 * column + 2].max() > 0
-            share = (3 - 2 * down) * (3 - 2 * across) * (1.0 if is_somebody else 0.05)
+            if not weights[row, column]:
+                upper, lower, first = outline[2 * row], outline[2 * row + 1], 2 * column
+                is_somebody = max(upper[first], upper[first + 1], lower[first], lower[first + 1]) > 0
+                weights[row, column] = 1.0 if is_somebody else EMPTY_CELL_WEIGHT
+                for side in range(4):
+                    edges[row, column, side] = _edge(head, row, column, side)
+            share = (3 - 2 * down) * (3 - 2 * across) * weights[row, column]
+            left, top = left + share * edges[row, column, 0], top + share * edges[row, column, 1]
+            right, bottom = right + share * edges[row, column, 2], bottom + share * edges[row, column, 3]
             total += share
-            for side in range(4):
-                box[side] += share * _edge(head, row, column, side)
-    box /= total
+    box[0], box[1], box[2], box[3] = left / total, top / total, right / total, bottom / total

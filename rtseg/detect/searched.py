@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rtseg.core.geometry import X0, X1, Y0, Y1
+from rtseg.core.jit import kernel
+
 
 @dataclass(frozen=True)
 class Searched:
@@ -19,9 +22,18 @@ class Searched:
         """
         if self.regions is None:
             return np.ones(len(points), bool)
-        is_beyond = ((points < 0) | (points > self.picture_size)).any(1)
-        is_within = (self.regions[:, :2] <= points[:, None]) & (points[:, None] <= self.regions[:, 2:])
-        return np.logical_or(is_beyond, np.any(is_within.all(2), axis=1))
+        return _covered(np.asarray(points, float), self.regions, *self.picture_size)
+
+
+@kernel
+def _covered(points: np.ndarray, regions: np.ndarray, width: float, height: float) -> np.ndarray:
+    is_covered = np.empty(len(points), np.bool_)
+    for index in range(len(points)):
+        x, y = points[index, 0], points[index, 1]
+        is_covered[index] = not (0 <= x <= width and 0 <= y <= height)
+        for region in regions:
+            is_covered[index] |= region[X0] <= x <= region[X1] and region[Y0] <= y <= region[Y1]
+    return is_covered
 
 
 EVERYWHERE = Searched()

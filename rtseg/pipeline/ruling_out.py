@@ -1,6 +1,7 @@
 """Rules out what cannot be where it seems to be on the pitch: goal frames, and balls on a spot or beyond the lines."""
 
 import itertools
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -8,11 +9,11 @@ import numpy as np
 from rtseg.camera.calibrator import Calibration
 from rtseg.camera.pitch import GOAL_HALF_WIDTH_M, GOAL_HEIGHT_M, PENALTY_SPOT_M
 from rtseg.core.classes import Label
-from rtseg.core.homography import transform
+from rtseg.core.homography import transform_point
 from rtseg.core.jit import kernel
 from rtseg.core.spaces import FrameSpaces
 from rtseg.detect.soccer import Detections
-from rtseg.network.heads import MAX_LEAD
+from rtseg.network.heads import MAX_LEAD, STRIDE
 
 GOAL_MARGIN_M, GOAL_MARGIN_CELLS = 1.0, 3  # for the camera's error, and for the bend of a lens, which its matrix lacks
 IN_PLAY_MARGIN_M = 1.5  # beyond the lines, where a corner or a throw-in is taken
@@ -60,10 +61,11 @@ def rule_out_goals(background: np.ndarray, calibration: Calibration, spaces: Fra
 def _within(ground: np.ndarray, to_pitch: np.ndarray, half_length_m: float, half_width_m: float) -> np.ndarray:
     inside = np.empty_like(ground)
     for y in range(ground.shape[0]):
-        first = to_pitch[:, 0] * 0.5 + to_pitch[:, 1] * (y + 0.5) + to_pitch[:, 2]
+        along_0, across_0 = to_pitch[0, 1] * (y + 0.5) + to_pitch[0, 2], to_pitch[1, 1] * (y + 0.5) + to_pitch[1, 2]
+        depth_0 = to_pitch[2, 1] * (y + 0.5) + to_pitch[2, 2]
         for x in range(ground.shape[1]):
-            along, across = first[0] + to_pitch[0, 0] * x, first[1] + to_pitch[1, 0] * x
-            depth = first[2] + to_pitch[2, 0] * x
+            along, across = along_0 + to_pitch[0, 0] * (x + 0.5), across_0 + to_pitch[1, 0] * (x + 0.5)
+            depth = depth_0 + to_pitch[2, 0] * (x + 0.5)
             inside[y, x] = ground[y, x] & (abs(along) < half_length_m * depth) & (abs(across) < half_width_m * depth)
     return inside
 
@@ -72,12 +74,12 @@ def rule_out_balls(found: Detections, calibration: Calibration, spaces: FrameSpa
     """Drop doubtful candidates on the spots. The ground ends at the lines, beyond which an idle ball is a spare."""
     if (to_pitch := calibration.to_pitch) is None or calibration.pitch_size is None:
         return found
-    half_length_m, half_width_m = np.divide(calibration.pitch_size, 2)
-    x, y = np.abs(transform(to_pitch, spaces.input_to_displayed.points(found.balls["position"]))).T
-    is_on_spot = np.hypot(np.minimum(x, np.abs(half_length_m - PENALTY_SPOT_M - x)), y) < SPOT_RADIUS_M
-    cells_to_pitch = to_pitch @ spaces.input.of_map(found.ground).to(spaces.displayed).matrix
-    return replace(
-        found,
-        balls=found.balls[~is_on_spot | (found.balls["probability"] > BALL_ON_SPOT_PROBABILITY)],
-        ground=_within(found.ground, cells_to_pitch, half_length_m + IN_PLAY_MARGIN_M, half_width_m + IN_PLAY_MARGIN_M),
-    )
+    half_length_m, half_width_m = (length / 2 for length in calibration.pitch_size)
+    to_pitch, is_kept = to_pitch @ spaces.input_to_displayed.matrix, []
+    for position, _, probability in found.balls.tolist():
+        x, y, *_ = transform_point(to_pitch, *position)
+        to_spot = math.hypot(min(abs(x), abs(half_length_m - PENALTY_SPOT_M - abs(x))), y)
+        is_kept.append(to_spot > SPOT_RADIUS_M or probability > BALL_ON_SPOT_PROBABILITY)
+    in_play = half_length_m + IN_PLAY_MARGIN_M, half_width_m + IN_PLAY_MARGIN_M
+    ground = _within(found.ground, to_pitch * (STRIDE, STRIDE, 1), *in_play)
+    return replace(found, balls=found.balls.compress(is_kept), ground=ground)

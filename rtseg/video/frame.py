@@ -1,5 +1,6 @@
 """A decoded picture. It stays in YUV: the overlay is painted and encoded without leaving it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
@@ -7,6 +8,7 @@ from functools import cache
 import cv2
 import numpy as np
 
+from rtseg.core.geometry import X0, X1, Y0, Y1
 from rtseg.core.jit import kernel
 
 Planes = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -37,20 +39,21 @@ def _fixed_point(luma_shares: tuple[float, float]) -> np.ndarray:
 
 
 @kernel
-def _sample_row(plane: np.ndarray, row: int, rows: int, line: np.ndarray) -> None:
-    """Fill `line` with one of so many `rows`. A plane that is as wide or twice as wide is interpolated.
+def _sample_row(plane: np.ndarray, size: tuple[int, int], row: int, left: int, line: np.ndarray) -> None:
+    """Fill `line` from column `left` of one row of the plane at `size`. One as wide or twice as wide is interpolated.
 
-    A narrower one is a frame's colour at the frame's own size, and is repeated.
+    A narrower one is a whole frame's colour at the frame's own size, and is repeated.
     """
-    place = min(max((row + 0.5) * len(plane) / rows - 0.5, 0), len(plane) - 1)
-    upper, lower = plane[int(place)], plane[min(int(place) + 1, len(plane) - 1)]
+    place = min(max((row + 0.5) * len(plane) / size[1] - 0.5, 0), len(plane) - 1)
+    first = left * plane.shape[1] // size[0]
+    upper, lower = plane[int(place), first:], plane[min(int(place) + 1, len(plane) - 1), first:]
     # Sums fit in 16 bits, of which a processor takes twice as many at a time.
     down = np.uint16((place - int(place)) * 128 + 0.5)
     up = np.uint16(128 - down)
-    if len(upper) == len(line):
+    if plane.shape[1] == size[0]:
         for x in range(len(line)):
             line[x] = np.uint16(upper[x] * up + lower[x] * down + 64) >> 7
-    elif len(upper) == 2 * len(line):
+    elif plane.shape[1] == 2 * size[0]:
         for x in range(len(line)):
             above, below = np.uint16(upper[2 * x] + upper[2 * x + 1]), np.uint16(lower[2 * x] + lower[2 * x + 1])
             line[x] = np.uint16(above * up + below * down + 128) >> 8
@@ -63,22 +66,32 @@ def _sample_row(plane: np.ndarray, row: int, rows: int, line: np.ndarray) -> Non
 
 @kernel
 def _to_rgb(
-    y: np.ndarray, u: np.ndarray, v: np.ndarray, matrix: np.ndarray, rgb: np.ndarray, lines: np.ndarray
+    y: np.ndarray,
+    u: np.ndarray,
+    v: np.ndarray,
+    matrix: np.ndarray,
+    size: tuple[int, int],
+    tiles: np.ndarray,
+    corners: np.ndarray,
+    rgb: np.ndarray,
 ) -> None:
-    """Fill the (height, 3 * width) `rgb`. Each row passes through the (3, width) `lines`, and so stays in the cache."""
-    lumas, us, vs = lines[0], lines[1], lines[2]
+    """`rgb` is (rows, 3 * columns). Each row passes through three short lines, and so stays in the cache."""
     gain, red_v, green_u, green_v, blue_u = matrix[0, 0], matrix[0, 2], matrix[1, 1], matrix[1, 2], matrix[2, 1]
     red, green, blue = matrix[0, 3], matrix[1, 3], matrix[2, 3]
-    for row in range(len(rgb)):
-        _sample_row(y, row, len(rgb), lumas)
-        _sample_row(u, row, len(rgb), us)
-        _sample_row(v, row, len(rgb), vs)
-        pixels = rgb[row]
-        for x in range(len(lumas)):
-            light, of_u, of_v = gain * lumas[x], us[x], vs[x]
-            pixels[3 * x] = _level(np.int32(light + red_v * of_v + red))
-            pixels[3 * x + 1] = _level(np.int32(light + green_u * of_u + green_v * of_v + green))
-            pixels[3 * x + 2] = _level(np.int32(light + blue_u * of_u + blue))
+    for index in range(len(tiles)):
+        left, top, right, bottom = tiles[index, X0], tiles[index, Y0], tiles[index, X1], tiles[index, Y1]
+        lines = np.empty((3, right - left), np.uint8)
+        lumas, us, vs = lines[0], lines[1], lines[2]
+        for row in range(top, bottom):
+            _sample_row(y, size, row, left, lumas)
+            _sample_row(u, size, row, left, us)
+            _sample_row(v, size, row, left, vs)
+            pixels = rgb[corners[index, 1] + row - top, 3 * corners[index, 0] :]
+            for x in range(len(lumas)):
+                light, of_u, of_v = gain * lumas[x], us[x], vs[x]
+                pixels[3 * x] = _level(np.int32(light + red_v * of_v + red))
+                pixels[3 * x + 1] = _level(np.int32(light + green_u * of_u + green_v * of_v + green))
+                pixels[3 * x + 2] = _level(np.int32(light + blue_u * of_u + blue))
 
 
 @kernel
@@ -142,8 +155,23 @@ class Frame:
 
     def rgb(self, size: tuple[int, int] | None = None) -> np.ndarray:
         """(height, width, 3) uint8, at the frame's own size or, with colour interpolated too, at `size`."""
-        planes = self.planes if size is None else (_nearly_resized(plane, size) for plane in self.planes)
-        (y, u, v), (width, height) = map(np.ascontiguousarray, planes), size or self.size
-        rgb = np.empty((height, 3 * width), np.uint8)
-        _to_rgb(y, u, v, _fixed_point(self.luma_shares), rgb, np.empty((3, width), np.uint8))
-        return rgb.reshape(height, width, 3)
+        planes = self.planes if size is None else [_nearly_resized(plane, size) for plane in self.planes]
+        width, height = size or self.size
+        rgb, whole = np.empty((height, width, 3), np.uint8), np.array([[0, 0, width, height]], np.int32)
+        self._convert(planes, (width, height), whole, np.zeros((1, 2), np.int32), rgb)
+        return rgb
+
+    def cut_tiles(self, size: tuple[int, int], tiles: np.ndarray, corners: np.ndarray, sheet: np.ndarray) -> None:
+        """Put these (n, 4) int32 boxes of `rgb(size)` on `sheet`, with their top lefts at the (n, 2) `corners`."""
+        self._convert([_nearly_resized(plane, size) for plane in self.planes], size, tiles, corners, sheet)
+
+    def _convert(
+        self,
+        planes: Sequence[np.ndarray],
+        size: tuple[int, int],
+        tiles: np.ndarray,
+        corners: np.ndarray,
+        rgb: np.ndarray,
+    ) -> None:
+        y, u, v = map(np.ascontiguousarray, planes)
+        _to_rgb(y, u, v, _fixed_point(self.luma_shares), size, tiles, corners, rgb.reshape(len(rgb), -1))
