@@ -5,9 +5,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from helpers import SAMPLE, decode, sample_pictures
+from helpers import SAMPLE, SAMPLE_CUT, decode, sample_pictures
 
 import rtseg
+from rtseg.core.geometry import box_iou
+from rtseg.datasets.labelled import Shape
 from rtseg.detect.instances import assign_pixels, decode_people
 from rtseg.network import heads
 
@@ -15,12 +17,14 @@ pytest.importorskip("segmentation_models_pytorch")
 import torch
 
 from rtseg.training import depthwise, loop
-from rtseg.training.soccer import cutouts, losses, paste, targets
+from rtseg.training.soccer import cutouts, losses, outlining, paste, repair, targets
 from rtseg.training.soccer.completion import complete
+from rtseg.training.soccer.goals import mark_projected_goals
 from rtseg.training.soccer.sample import (
     ADVERTISEMENT,
     AUDIENCE,
     BACKGROUND,
+    GOAL_BAR,
     GROUND,
     KEEPER,
     PERSON,
@@ -115,12 +119,50 @@ def test_a_pasted_person_is_hidden_by_whoever_stands_nearer():
 @pytest.mark.parametrize("seed", range(4))
 def test_a_sheet_keeps_each_box_and_label_with_its_pixels(seed):
     crop = scene(*((x, 20 + x // 2, x + 12, 50 + x // 2) for x in range(10, 300, 40)), size=(256, 320))
-    sheet = pack_sheet(crop, np.random.default_rng(seed))
+    sheet = pack_sheet(lambda: crop, 256, np.random.default_rng(seed))
     assert len(sheet.people) > len(crop.people)
     assert np.array_equal(sheet.allowed == PLAYER, sheet.image[..., 0] > 0)
     for number, box in enumerate(sheet.people["box"], 1):
         x, y, width, height = cv2.boundingRect((sheet.owners == number).view(np.uint8))
         assert box.tolist() == [x, y, x + width, y + height]
+
+
+def sample_truth(frame):
+    return decode(SAMPLE.with_name("match.labels.mkv"), "gray", frame + 1)[0][frame]
+
+
+def test_a_goal_is_labelled_from_the_pitch_s_lines_and_ruled_out_elsewhere():
+    frame = SAMPLE_CUT + 10
+    sample = without_objects(sample_pictures(frame + 1)[frame], BACKGROUND)
+    assert mark_projected_goals(sample)
+    is_goal = sample_truth(frame) == rtseg.Label.GOAL_BAR
+    assert cv2.dilate(is_goal.view(np.uint8), np.ones((3, 3), np.uint8))[sample.allowed == GOAL_BAR].mean() > 0.9
+    assert (sample.allowed[is_goal] & GOAL_BAR > 0).mean() > 0.9
+    assert (sample.allowed & GOAL_BAR > 0).sum() < 3 * is_goal.sum()
+
+
+def test_a_picture_with_no_pitch_keeps_its_labels():
+    sample = without_objects(np.random.default_rng(0).integers(0, 256, (360, 640, 3), np.uint8), BACKGROUND)
+    assert not mark_projected_goals(sample)
+    assert (sample.allowed == BACKGROUND).all()
+
+
+def test_a_person_painted_as_a_board_is_doubted_and_the_boards_are_not():
+    allowed = np.full((200, 300), GROUND, np.uint16)
+    allowed[:30], allowed[80:120, 100:115] = ADVERTISEMENT, ADVERTISEMENT
+    repair.doubt_islands(allowed)
+    assert (allowed[:30] == ADVERTISEMENT).all()
+    assert (allowed[80:120, 100:115] & PERSON == PERSON).all()
+
+
+@pytest.mark.slow
+def test_loose_boxes_become_outlines_with_tight_boxes():
+    people = [p for p in json.loads(SAMPLE.with_suffix(".json").read_text())[0]["people"] if p["class"] != "ball"]
+    tight = np.array([(x, y, x + w, y + h) for x, y, w, h in (person["box"] for person in people)])
+    sample, shapes = without_objects(sample_pictures()[0], GROUND), [Shape(0, box + (-4, -4, 4, 4)) for box in tight]
+    is_outlined = outlining.outline_loose_boxes(sample, shapes, [PLAYER] * len(shapes), Path("cache"))
+    assert is_outlined.mean() > 0.7
+    assert np.median(box_iou(sample.people["box"], tight[is_outlined]).diagonal()) > 0.75
 
 
 def test_the_teacher_fills_in_what_a_set_leaves_out_and_a_disagreement_is_not_taught():
