@@ -1,8 +1,9 @@
 """Compares rtseg's people tracker with those of the `trackers` package, on the same detections.
 
-It needs that package and the eval extra.
+It needs that package and the eval extra. Every frame is looked at whole, and rtseg's tracker is given neither the
+pitch nor shirt numbers.
 
-python benchmarks/compare_trackers.py MOT_SEQUENCE
+python benchmarks/compare_trackers.py MOT_SEQUENCE [MODEL]
 """
 
 import sys
@@ -37,7 +38,7 @@ def ours(size):
         daylight.correct(found.people, motion.elapsed_s)
         tracker.update(found.people, motion)
         tracker.split(roles.update(tracker.tracks, found.goal, motion.elapsed_s))
-        tracks = tracker.tracks[tracker.reported()]
+        tracks = tracker.tracks.compress(tracker.reported())
         return tracks["id"], tracks["box"]
 
     return update
@@ -52,8 +53,8 @@ def theirs(tracker):
     return update
 
 
-def main(path):
-    (clip,), model = read_clips(path), load_model("soccer")
+def main(path, model_name="soccer"):
+    (clip,), model = read_clips(Path(path)), load_model(model_name)
     source = FileSource(clip.video)
     size = model.input_size_for(source.size)
     shapes = Shapes(size, frame_size=source.size, luma_shares=source.luma_shares)
@@ -87,4 +88,4 @@ def main(path):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(*sys.argv[1:])
