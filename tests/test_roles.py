@@ -13,7 +13,7 @@ FRAME_S = 0.04
 DARK, LIGHT, YELLOW, PINK = (
     np.resize(garment, KIT_SIZE) for garment in ((-0.4, 0, 0), (0.4, 0, 0), (0, 0, 0.9), (0, 0.9, 0))
 )
-REFEREE, PLAYER, UNSURE = (0.9, 0.1, 0), (0, 1, 0), (0.1, 0.8, 0.1)
+REFEREE, PLAYER, KEEPER, UNSURE = (0.9, 0.1, 0), (0, 1, 0), (0, 0.1, 0.9), (0.1, 0.8, 0.1)
 NO_GOAL = np.empty((0, 2))
 LEFT_GOAL = np.array([(60, y) for y in range(180, 260, 8)])
 
@@ -45,9 +45,10 @@ def test_the_darker_shirt_is_team_a_unless_a_pin_says_otherwise():
     assert play(Roles(((255, 255, 255), None)), both_teams()) == [Label.TEAM_B] * 5 + [Label.TEAM_A] * 5
 
 
-def test_until_the_teams_are_known_only_a_sure_referee_is_named():
-    people = tracks((100, DARK, PLAYER), (200, DARK, UNSURE), (300, YELLOW, REFEREE))
-    assert play(Roles((None, None)), people) == [Label.PERSON, Label.PERSON, Label.REFEREE]
+@pytest.mark.parametrize("frames", [1, 25])
+def test_until_the_teams_are_known_only_sure_officials_are_named(frames):
+    people = tracks((100, DARK, PLAYER), (200, DARK, UNSURE), (300, YELLOW, REFEREE), (400, PINK, KEEPER))
+    assert play(Roles((None, None)), people, frames) == [Label.PERSON] * 2 + [Label.REFEREE, Label.GOALKEEPER_A]
 
 
 def test_a_moment_in_the_other_kit_changes_no_team_but_a_lasting_change_does():
@@ -111,7 +112,8 @@ def test_a_track_that_changes_team_is_given_up_as_somebody_else():
     roles, people = Roles((None, None)), both_teams()
     play(roles, people)
     people["look"][3, :KIT_SIZE] = LIGHT
-    assert [row for _ in range(50) for row in roles.update(people, NO_GOAL, FRAME_S)] == [3]
+    assert {row for _ in range(50) for row in roles.update(people, NO_GOAL, FRAME_S)} == {3}
+    assert people["role"][3] == Label.TEAM_A
 
 
 def test_a_keeper_stays_one_through_a_moment_of_looking_like_a_referee():

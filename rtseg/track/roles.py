@@ -7,15 +7,14 @@ import numpy as np
 from rtseg.core.classes import KEEPER_ROLE, KEEPERS, REFEREE_ROLE, TEAMS, Label
 from rtseg.core.geometry import heights
 from rtseg.core.results import Colour
-from rtseg.track.kit_clusters import Opponents
 from rtseg.track.team_kits import WIDE_VIEW_PLAYERS, TeamKits
-from rtseg.track.team_votes import NEITHER, PROVED_S, vote
+from rtseg.track.team_votes import NEITHER, PROVED_S, UNDECIDED, vote
 
 LEARNING_INTERVAL_S, FIRST_LEARNING_INTERVAL_S = 0.4, 0.1  # the second holds until the teams are known
 # Who teaches the teams' kits: somebody in plain view, on the pitch, whom the network does not take for an official.
 TEACHING_VISIBILITY, TEACHING_ON_GROUND, MAX_OFFICIAL_PROBABILITY = 0.5, 0.6, 0.6
 
-SURE_REFEREE = 0.7  # the network's probability that names one before the teams are known
+SURE_OFFICIAL = 0.7  # the network's probability that names a referee or a keeper before the teams are known
 # Beyond the lines by more, somebody takes no part. One with a role may stray further, after the ball or for a run-up.
 BYSTANDER_M, STRAYING_M = 3.5, 7.0
 MAX_OFFICIALS = 5  # in view, unless the players are more. Otherwise the kits are another match's.
@@ -25,6 +24,11 @@ _LABEL_OF_WINNER = np.array([*TEAMS, Label.PERSON, Label.PERSON])  # the last tw
 _PERSON = int(Label.PERSON)  # numpy is slow to convert an enum
 
 
+def _as_official(tracks: np.ndarray) -> np.ndarray:
+    """The network's probability of the likelier of referee and keeper."""
+    return np.maximum(tracks["roles"][:, REFEREE_ROLE], tracks["roles"][:, KEEPER_ROLE])
+
+
 def _note_roles(seen: np.ndarray, elapsed_s: float) -> np.ndarray:
     """Which tracks have changed team or role. A keeper's team is inferred, so it may be corrected."""
     labels, roles = seen["label"], seen["role"]
@@ -32,7 +36,7 @@ def _note_roles(seen: np.ndarray, elapsed_s: float) -> np.ndarray:
     is_other = is_named & (labels != roles) & ~(_IS_KEEPER[labels] & _IS_KEEPER[roles])
     has_changed = is_other & (roles > 0)
     seen["role_s"] = np.where(is_other, 0, seen["role_s"] + elapsed_s * is_named)
-    seen["role"] = np.where(is_named, labels, roles)
+    seen["role"] = np.where(is_named & ~has_changed, labels, roles)  # the old id keeps its own
     return np.asarray(has_changed)
 
 
@@ -42,7 +46,7 @@ class Roles:
     def __init__(self, pinned: tuple[Colour | None, Colour | None]) -> None:
         self.kits = TeamKits(pinned)
         self._until_learning_s = 0.0
-        self._usual_height = 1e9
+        self._usual_height = 0.0  # of the players who taught the teams' kits
         self._has_seen_wide = False
 
     def update(self, tracks: np.ndarray, goal: np.ndarray, elapsed_s: float) -> np.ndarray:
@@ -59,10 +63,7 @@ class Roles:
         if self.kits.namings != namings:  # votes for other kits say nothing of these
             tracks["votes"], tracks["label"], tracks["role"] = 0, Label.PERSON, 0
             seen = tracks.take(rows)
-        if self.kits.teams is None:
-            seen["label"] = np.where(seen["roles"][:, REFEREE_ROLE] > SURE_REFEREE, Label.REFEREE, Label.PERSON)
-        else:
-            self._name(seen, self.kits.teams, goal, elapsed_s)
+        self._name(seen, self._winners(seen, elapsed_s), goal, elapsed_s)
         has_changed = _note_roles(seen, elapsed_s)
         tracks.put(rows, seen)
         return rows[has_changed]
@@ -74,8 +75,7 @@ class Roles:
         knows_teams = self.kits.teams is not None
         self._until_learning_s = LEARNING_INTERVAL_S if knows_teams else FIRST_LEARNING_INTERVAL_S
         is_clear = (seen["visibility"] > TEACHING_VISIBILITY) & (seen["on_ground"] > TEACHING_ON_GROUND)
-        official = np.maximum(seen["roles"][:, REFEREE_ROLE], seen["roles"][:, KEEPER_ROLE])
-        players = seen.compress(is_clear & (official < MAX_OFFICIAL_PROBABILITY))
+        players = seen.compress(is_clear & (_as_official(seen) < MAX_OFFICIAL_PROBABILITY))
         # A close-up has other light and often one team, so it teaches only until a wide view has.
         if len(players) >= WIDE_VIEW_PLAYERS:
             self._has_seen_wide = True
@@ -83,9 +83,13 @@ class Roles:
             self.kits.learn(players)
             self._usual_height = median(heights(players["box"]).tolist())
 
-    def _name(self, seen: np.ndarray, teams: Opponents, goal: np.ndarray, elapsed_s: float) -> None:
+    def _winners(self, seen: np.ndarray, elapsed_s: float) -> np.ndarray:
+        if (teams := self.kits.teams) is None:
+            return np.where(_as_official(seen) > SURE_OFFICIAL, NEITHER, UNDECIDED)
         dresses = np.ascontiguousarray(teams.dresses, float)
-        winners = vote(seen, dresses, teams.scales, teams.radius, self._usual_height, elapsed_s)
+        return vote(seen, dresses, teams.scales, teams.radius, self._usual_height, elapsed_s)
+
+    def _name(self, seen: np.ndarray, winners: np.ndarray, goal: np.ndarray, elapsed_s: float) -> None:
         seen["label"] = _LABEL_OF_WINNER[winners]
         officials, players = self.kits.fixture.officials, seen.compress(seen["label"] != _PERSON)
         officials.ends.watch(players, elapsed_s)
