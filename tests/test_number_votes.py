@@ -4,13 +4,15 @@ import numpy as np
 import pytest
 
 from rtseg.core.classes import Label
-from rtseg.core.results import TrackedObject
 from rtseg.network.number_heads import CLASSES, UNREADABLE
 from rtseg.track.numbers import NumberVotes
+from rtseg.track.people import TRACK
 
 
-def person(track_id=1, label=Label.TEAM_A, x=None, h=100):
-    return TrackedObject(track_id, label, 200 * track_id if x is None else x, 50, 40, h, 0.9, "seen")
+def person(track_id=1, label=Label.TEAM_A, x=None):
+    track, x = np.zeros((), TRACK), 200 * track_id if x is None else x
+    track["id"], track["label"], track["box"] = track_id, label, (x, 50, x + 40, 150)
+    return track
 
 
 def reading(number, probability=0.98):
@@ -21,15 +23,14 @@ def reading(number, probability=0.98):
 
 class Match:
     def __init__(self):
-        self.votes, self.time_s = NumberVotes(), 0.0
+        self.votes = NumberVotes()
 
     def play(self, frames, *people, reads=(), probability=0.98):
         """Gives the last frame's numbers. The first people are read as `reads` in every frame."""
         for _ in range(frames):
-            self.time_s += 0.04
-            self.votes.follow(people, self.time_s)
+            self.votes.follow(np.array(list(people), TRACK), 0.04)
             for somebody, number in zip(people, reads, strict=False):
-                self.votes.add(somebody.track_id, reading(number, probability))
+                self.votes.add(int(somebody["id"]), reading(number, probability))
             numbers = self.votes.numbers()
         return numbers
 
@@ -109,11 +110,11 @@ def test_of_two_claims_the_one_read_just_now_wins(match):
 
 
 def test_everybody_gets_a_look_and_a_back_that_shows_gets_the_most(match):
-    people, looks = [person(index, h=60 + 5 * index) for index in range(1, 21)], []
+    people, looks = [person(index) for index in range(1, 21)], []
     for _ in range(100):
         match.play(1, *people)
-        for somebody in match.votes.due(people)[:2]:
-            looks.append(somebody.track_id)
-            match.votes.add(somebody.track_id, reading(8, 0.4) if somebody.track_id == 7 else reading(UNREADABLE))
+        for track_id in match.votes.due({index: 60 + 5 * index for index in range(1, 21)})[:2]:
+            looks.append(track_id)
+            match.votes.add(track_id, reading(8, 0.4) if track_id == 7 else reading(UNREADABLE))
     counts = np.bincount(looks)
     assert counts[1:].min() > 2 and counts.argmax() == 7

@@ -1,7 +1,6 @@
 """Shirt numbers: the crops, the shipped network, and the way to the tracks and the overlay."""
 
 from dataclasses import replace
-from fractions import Fraction
 
 import cv2
 import numpy as np
@@ -11,13 +10,14 @@ import rtseg
 from rtseg.backends.choice import Engines
 from rtseg.core.classes import Label
 from rtseg.core.geometry import box_iou, match
-from rtseg.core.results import TrackedObject
 from rtseg.core.spaces import FrameSpaces, Region
 from rtseg.detect.numbers import clear_backs, cut_back
 from rtseg.network.model import load_model
 from rtseg.network.number_heads import CROP_PX, NUMBERS
 from rtseg.outputs.overlay import Layer, Overlay
-from rtseg.pipeline.numbers import NUMBER_SHAPES, NumberReader
+from rtseg.pipeline.numbers import NUMBER_SHAPES, read_backs
+from rtseg.track.numbers import NumberVotes
+from rtseg.track.people import TRACK
 from rtseg.video.frame import Frame
 
 SIZE = 640, 360
@@ -46,12 +46,16 @@ def draw_player(image, middle, words, shirt, ink):
 def read(words, shirt=(200, 30, 40), ink=(245, 245, 245), label=Label.TEAM_A, precision="auto", bars=0):
     image = np.full((*SIZE[::-1], 3), (90, 140, 60), np.uint8)
     x, y, w, h = draw_player(image, 300, words, shirt, ink)
-    person = TrackedObject(1, label, x + bars, y, w, h, 0.9, "seen")
+    people, votes, numbers = np.zeros(1, TRACK), NumberVotes(), []
+    people["id"], people["label"], people["box"] = 1, label, (x, y, x + w, y + h)
     spaces = FrameSpaces.of((SIZE[0] + 2 * bars, SIZE[1]), Region(bars, 0, *SIZE), SIZE, SIZE)
-    reader = NumberReader(ENGINES.open(load_model(NUMBERS, NUMBERS), NUMBER_SHAPES, "openvino", precision))
-    first = Frame.from_rgb(cv2.GaussianBlur(image, (0, 0), 0.7))
-    frames = [replace(first, time=Fraction(index, 25)) for index in range(8)]
-    return [reader.numbered([person], frame, spaces)[0].number for frame in frames]
+    engine = ENGINES.open(load_model(NUMBERS, NUMBERS), NUMBER_SHAPES, "openvino", precision)
+    picture = Frame.from_rgb(cv2.GaussianBlur(image, (0, 0), 0.7))
+    for _ in range(9):
+        votes.follow(people, 0.04)
+        numbers.append(votes.numbers().get(1))
+        read_backs(votes, people, picture, spaces, engine)
+    return numbers
 
 
 def test_a_plain_back_is_read_after_a_few_frames_also_between_black_bars():
@@ -82,9 +86,9 @@ def test_only_whole_upright_uncovered_backs_are_read():
         "in front": (400, 100, 440, 200),
         "behind": (410, 90, 450, 190),
     }
-    is_clear = clear_backs(np.array(list(people.values()), float), SIZE)
+    is_clear = clear_backs(np.array(list(people.values()), float), SIZE[0])
     assert [name for name, clear in zip(people, is_clear, strict=True) if clear] == ["alone"]
-    assert len(clear_backs(np.empty((0, 4)), SIZE)) == 0
+    assert len(clear_backs(np.empty((0, 4)), SIZE[0])) == 0
 
 
 @pytest.mark.parametrize("size", [(640, 360), (97, 65), (65, 201)])

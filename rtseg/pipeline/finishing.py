@@ -1,4 +1,4 @@
-"""The steps after tracking, which nothing earlier waits for: numbers, masks, anomalies and places on the pitch."""
+"""The steps after tracking, which nothing earlier waits for: masks, anomalies and places on the pitch."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,6 @@ from rtseg.core.stopwatch import Stopwatch
 from rtseg.masks.edges import FULL
 from rtseg.masks.instances import number_instances
 from rtseg.pipeline import letterbox
-from rtseg.pipeline.numbers import NumberReader
 from rtseg.pipeline.placing import Placer
 from rtseg.pipeline.result import Result
 from rtseg.pipeline.scene import Composing, Observation, Pictures, Scene
@@ -23,7 +22,6 @@ class Finisher:
     classes: dict[int, str]
     composing: Composing
     with_logits: bool
-    numbers: NumberReader | None
     unknown: UnknownAnalyser | None
     placer: Placer | None
     stopwatch: Stopwatch
@@ -36,9 +34,6 @@ class Finisher:
         spaces, calibration = seen.spaces, seen.calibration
         self._shot += seen.motion.starts_shot
         pictures = scene.compose() if self.composing.masks else None
-        if self.numbers:
-            with self.stopwatch("numbers"):
-                scene.objects = self.numbers.numbered(scene.objects, seen.picture, spaces)
         mask, scores, instances, matte = np.empty((0, 0), np.uint8), None, None, None
         if self.unknown:
             with self.stopwatch("anomalies"):

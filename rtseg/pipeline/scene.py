@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 
@@ -82,11 +82,10 @@ def to_objects(
     (left, top), (width, height) = spaces.picture.corner, spaces.picture.extent
     boxes = spaces.input_to_displayed.boxes(np.array([estimate.box for estimate in estimates]))
     objects = []
-    for (track_id, label, _, score, unseen_s), (x0, y0, x1, y1) in zip(estimates, boxes.tolist(), strict=True):
+    for (track_id, label, _, score, unseen_s, number), (x0, y0, x1, y1) in zip(estimates, boxes.tolist(), strict=True):
         x, y = max(x0, float(left)), max(y0, float(top))
         w, h = min(x1, left + width) - x, min(y1, top + height) - y
         confidence = score * 0.5 ** (unseen_s / CONFIDENCE_HALF_LIFE_S)
-        objects.append(
-            TrackedObject(track_id, label, x, y, w, h, confidence, "predicted" if unseen_s else "seen", classes[label])
-        )
+        state: Literal["seen", "predicted"] = "predicted" if unseen_s else "seen"
+        objects.append(TrackedObject(track_id, label, x, y, w, h, confidence, state, classes[label], number=number))
     return objects

@@ -1,14 +1,16 @@
-"""Joins the steps that find a soccer model's objects: looking, detecting, the second look and tracking."""
+"""Joins the steps that find a soccer model's objects: looking, detecting, the second look, tracking and numbers."""
 
 from dataclasses import replace
 from functools import partial
 
+from rtseg.backends.engine import Engine
 from rtseg.core.results import Team
 from rtseg.core.stopwatch import Stopwatch
 from rtseg.detect.decoders import people_decoder
 from rtseg.detect.soccer import detect
 from rtseg.network.model import Model
 from rtseg.pipeline.composing import SoccerComposer
+from rtseg.pipeline.numbers import read_backs
 from rtseg.pipeline.placing import metres_off_pitch
 from rtseg.pipeline.ruling_out import rule_out_balls
 from rtseg.pipeline.scene import Composing, Observation, Scene, to_objects
@@ -25,12 +27,13 @@ class SoccerAnalyser:
         pins: tuple[Team, Team],
         scout: Scout,
         second_look: SecondLook,
+        number_engine: Engine,
         stopwatch: Stopwatch,
         composing: Composing,
     ) -> None:
         self._classes, self._decoder = model.mask_classes, people_decoder(model)
         self._scout, self._second_look, self._stopwatch = scout, second_look, stopwatch
-        self._tracker = SoccerTracker(input_size, pins)
+        self._tracker, self._number_engine = SoccerTracker(input_size, pins), number_engine
         self._composer = SoccerComposer(self._decoder, composing, stopwatch)
 
     def analyse(self, seen: Observation) -> Scene:
@@ -50,6 +53,8 @@ class SoccerAnalyser:
                 found = replace(found, to_pitch=to_pitch @ seen.spaces.input_to_displayed.matrix)
             tracked = self._tracker.update(found, seen.motion)
             objects = to_objects(tracked.estimates, seen.spaces, self._classes)
+        with self._stopwatch("numbers"):
+            read_backs(self._tracker.numbers, tracked.people, seen.picture, seen.spaces, self._number_engine)
         ball = objects[-1] if tracked.ball else None
         compose = partial(self._composer.compose, seen, view.outputs, tracked.people, ball)
         return Scene(objects, tracked.teams, compose, view.scenery.ground)

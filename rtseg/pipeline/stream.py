@@ -24,7 +24,7 @@ from rtseg.network.heads import Outputs
 from rtseg.network.model import SOCCER, fit_input, load_model
 from rtseg.pipeline import letterbox
 from rtseg.pipeline.finishing import Finisher
-from rtseg.pipeline.numbers import NumberReader, open_number_engine
+from rtseg.pipeline.numbers import open_number_engine
 from rtseg.pipeline.pins import parse_team
 from rtseg.pipeline.placing import compile_kernels, open_placer
 from rtseg.pipeline.plain import PlainAnalyser
@@ -112,16 +112,23 @@ class Pipeline:
             PlainAnalyser(model, self.input_size, self._pins, stopwatch, self._composing)
             if model.is_plain
             else SoccerAnalyser(
-                model, self.input_size, self._pins, self._scout, self._second_look, stopwatch, self._composing
+                model,
+                self.input_size,
+                self._pins,
+                self._scout,
+                self._second_look,
+                self._number_engine,
+                stopwatch,
+                self._composing,
             )
         )
         self._calibrator, placer = self._open_placer() if self._open_placer else (None, None)
-        numbers, unknown = None if model.is_plain else NumberReader(self._number_engine), None
+        unknown = None
         if settings.anomalies:
             scorer = AnomalyScorer(model, self.engine.precision, settings.sensitivity, self._lender)
             label = max(self.classes) if model.is_plain else Label.UNKNOWN
             unknown = UnknownAnalyser(scorer, label, self.source.is_picture)
-        self._finisher = Finisher(self.classes, self._composing, self._with_logits, numbers, unknown, placer, stopwatch)
+        self._finisher = Finisher(self.classes, self._composing, self._with_logits, unknown, placer, stopwatch)
 
     def warm_up(self, start_s: float, duration_s: float | None) -> Result:
         """Put the first frames through every stage, so that all is compiled. Return the first result."""

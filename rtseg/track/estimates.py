@@ -12,3 +12,4 @@ class Estimate(NamedTuple):
     box: Sequence[float]  # x0, y0, x1, y1 in input pixels
     score: float  # of its latest sighting
     unseen_s: float  # since that sighting
+    number: int | None = None  # the shirt's, where it is sure

@@ -2,7 +2,8 @@
 
 A track follows a body, and in a crowd it may slip to another. So an id remembers its person's look, and whenever
 tracks have touched or been missed, their ids are dealt again by how they have looked since. A track that clearly
-shows a known person takes that id. One that no longer shows its own gets a new id.
+shows a known person takes that id. One that no longer shows its own gets a new id. A sure shirt number overrules
+the look.
 """
 
 import itertools
@@ -17,6 +18,7 @@ from rtseg.core.jit import kernel
 from rtseg.detect.kits import LOOK_SIZE
 from rtseg.track.association import IMPOSSIBLE, MAX_LOOK_ODDS, look_cost, reach_cost
 from rtseg.track.looks import LookMetric
+from rtseg.track.numbers import digits_alone
 
 # These fields of a track belong to the person, and go wherever the id goes.
 _PERSONAL = np.dtype(
@@ -29,6 +31,7 @@ _PERSONAL = np.dtype(
         ("label", np.int8),
         ("role", np.int8),  # its last label other than `person`, or 0
         ("role_s", np.float32),  # for how long that has been seen
+        ("number", np.int8),  # the shirt's, or 0. It is remembered here while the vote is in doubt.
         ("keeper_lead", np.float32),  # the evidence for a keeper less that for a referee, summed over time
     ]
 )
@@ -59,6 +62,8 @@ CLEAR_VISIBILITY, TEACHING_WEIGHT = 0.9, 10
 KEEPING_ODDS, RETURN_ODDS = 4.5, 3.0
 CLEAR_LEAD = 1.0  # by which a change of id must beat the next best candidate
 BRIEF_COST = 1.0  # for taking an id that was seen only for a moment, and may be a second box on somebody
+# For so long can somebody who is missed be known again: by his look, and by his team and number.
+REMEMBER_S, REMEMBER_NUMBERED_S = 15.0, 120.0
 HANDOVER_S = 0.2  # a return may begin so long before the old track ends
 
 
@@ -78,17 +83,39 @@ class Identities:
         tracks = self._deal(tracks, is_proved)
         if is_cut:  # nobody came before these
             tracks["new_s"] = 0
-        return tracks
+        return tracks.compress(tracks["missed_s"] < np.where(tracks["number"], REMEMBER_NUMBERED_S, REMEMBER_S))
 
     def split(self, tracks: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """The tracks, with new ids for the new labels in these rows. The old ids wait for their people."""
+        """The tracks, with new ids in these rows, which keep their labels. The old ids wait for their people."""
         labels, votes = tracks["label"][rows], tracks["votes"][rows]
         ended = _ended(tracks[rows])
         ended["votes"], ended["label"] = 0, Label.PERSON
         self._renew(tracks, rows)
-        tracks["label"][rows], tracks["role"][rows], tracks["votes"][rows] = labels, labels, votes
+        tracks["label"][rows], tracks["votes"][rows] = labels, votes
+        tracks["role"][rows] = np.where(labels == Label.PERSON, 0, labels)
         tracks["new_s"][rows] = 0  # or it would take the old id straight back
         return np.concatenate([tracks, ended], dtype=tracks.dtype)
+
+    def recognise(self, tracks: np.ndarray, row: int, number: int) -> np.ndarray:
+        """The tracks, now that the one in this row surely shows this shirt number, which its id does not have."""
+        worn = int(tracks["number"][row])
+        if number in digits_alone(worn):
+            return tracks
+        if worn and worn not in digits_alone(number):
+            tracks = self.split(tracks, np.array([row]))
+        track = tracks[row]
+        if not track["role"]:  # the other team has that number too
+            return tracks
+        for owner in np.flatnonzero((tracks["number"] == number) & (tracks["role"] == track["role"])):
+            if tracks["missed_s"][owner] < HANDOVER_S and not tracks["is_ended"][owner]:
+                return tracks  # one of the two is wrong, and further readings will tell which
+            if tracks["seen_s"][owner] > track["seen_s"]:  # the id that has more of his play goes on
+                for field in ("id", "seen_s"):
+                    track[field] = tracks[field][owner]
+                track["new_s"] = 0
+            tracks["id"][owner], tracks["number"][owner], tracks["is_ended"][owner] = 0, 0, True
+        track["number"] = number
+        return tracks
 
     def _deal(self, tracks: np.ndarray, is_proved: np.ndarray) -> np.ndarray:
         is_seen = tracks["unseen_s"] == 0
@@ -143,6 +170,9 @@ def _deal_costs(
                 cost = reach_cost(person, track) + BRIEF_COST * max(1 - person["seen_s"] / NEWCOMER_S, 0.0)
                 if is_newcomer[asked[column]] and person["unseen_s"] > max(track["seen_s"] - HANDOVER_S, 0.0):
                     cost -= RETURN_ODDS
+                is_both_numbered = person["number"] > 0 and track["number"] > 0
+                if person["missed_s"] > REMEMBER_S or (is_newcomer[asked[column]] and is_both_numbered):
+                    cost = IMPOSSIBLE
             costs[row, column] = cost + look_cost(person, track, whitening) if cost < MAX_LOOK_ODDS else IMPOSSIBLE
     return costs
 

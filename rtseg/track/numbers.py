@@ -1,14 +1,12 @@
 """Votes on each track's shirt number, and says whose back to read next. It sees readings, never pixels."""
 
 import itertools
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from rtseg.core.classes import KEEPERS, TEAMS, Label
 from rtseg.core.geometry import box_iou
-from rtseg.core.results import TrackedObject
 from rtseg.network.number_heads import CLASSES, UNREADABLE
 
 PROMISING, SURE = 0.15, 0.75  # a reading's probability that earns another look soon, and that earns a vote
@@ -29,15 +27,11 @@ BACK_SHOWN_S, BACK_AWAY_S, KNOWN_S = 0.03, 0.25, 0.5
 _TEAM_OF: dict[int, int] = {label: team for labels in (TEAMS, KEEPERS) for team, label in enumerate(labels)}
 
 
-def wears_number(person: TrackedObject) -> bool:
-    return person.label in _TEAM_OF or person.label == Label.PERSON
+def _may_be_team_mates(first_label: int, second_label: int) -> bool:
+    return len({_TEAM_OF.get(first_label), _TEAM_OF.get(second_label)} - {None}) < 2
 
 
-def _may_be_team_mates(first: TrackedObject, second: TrackedObject) -> bool:
-    return len({_TEAM_OF.get(person.label) for person in (first, second)} - {None}) < 2
-
-
-def _digits_alone(number: int) -> set[int]:
+def digits_alone(number: int) -> set[int]:
     """What a two-digit number reads as when half of it is out of view."""
     return set(divmod(number, 10)) if number > 9 else set()
 
@@ -47,6 +41,7 @@ class _Ballot:
     """One track's readings. Times are the source's, in seconds."""
 
     seen_s: float
+    label: int
     team: int | None = None
     votes: np.ndarray = field(default_factory=lambda: np.zeros(CLASSES))
     elected: int | None = None
@@ -68,11 +63,11 @@ class _Ballot:
         self.votes[:], self.elected, self.contradictions = 0, None, 0
 
     def add(self, reading: np.ndarray, time_s: float) -> None:
-        read = int(np.where(np.arange(CLASSES) == UNREADABLE, 0, reading).argmax())
+        read = UNREADABLE + 1 + int(reading[UNREADABLE + 1 :].argmax())
         self.looked_s, self.shows_back = time_s, reading[read] > PROMISING
         if reading[read] < SURE:
             return
-        if self.elected and read in _digits_alone(self.elected):
+        if self.elected and read in digits_alone(self.elected):
             self.is_in_doubt = True
             return
         if self.elected and read != self.elected:
@@ -88,53 +83,63 @@ class _Ballot:
 
     def _winner(self) -> int | None:
         leader = int(self.votes.argmax())
-        rivals = self.votes.sum() - self.votes[[leader, *_digits_alone(leader)]].sum()
+        rivals = self.votes.sum() - self.votes[[leader, *digits_alone(leader)]].sum()
         is_enough = self.votes[leader] >= (VOTES_FOR_TWO_DIGITS if leader > 9 else VOTES_FOR_ONE)
         return leader if is_enough and rivals < MAX_RIVAL_SHARE * self.votes[leader] else None
 
 
 class NumberVotes:
-    """For each frame, call `follow`, then `add` for those who are `due`, and then `numbers`."""
+    """For each frame, call `follow`, then `numbers`, and then `add` for those who are `due`."""
 
     def __init__(self) -> None:
         self._ballots: dict[int, _Ballot] = {}
-        self._people: Sequence[TrackedObject] = ()
+        self._in_view: dict[int, _Ballot] = {}
         self._time_s = 0.0
 
-    def follow(self, people: Sequence[TrackedObject], time_s: float) -> None:
-        """`people` are all who are tracked in this frame."""
-        self._people, self._time_s = people, time_s
-        self._ballots = {key: ballot for key, ballot in self._ballots.items() if time_s - ballot.seen_s < FORGET_S}
-        for person in people:
-            if person.track_id not in self._ballots:
-                self._ballots[person.track_id] = _Ballot(time_s)
-            ballot = self._ballots[person.track_id]
-            team = _TEAM_OF.get(person.label, ballot.team)
-            if person.label == Label.REFEREE or ballot.team not in (None, team):
+    def follow(self, people: np.ndarray, elapsed_s: float) -> None:
+        """`people` are the tracks that the user sees in this frame."""
+        self._in_view, self._time_s = {}, self._time_s + elapsed_s
+        time_s, labels = self._time_s, people["label"].tolist()
+        for track_id, label in zip(people["id"].tolist(), labels, strict=True):
+            if track_id not in self._ballots:
+                self._ballots = {key: kept for key, kept in self._ballots.items() if time_s - kept.seen_s < FORGET_S}
+                self._ballots[track_id] = _Ballot(time_s, label)
+            ballot = self._in_view[track_id] = self._ballots[track_id]
+            team = _TEAM_OF.get(label, ballot.team)
+            if label == Label.REFEREE or ballot.team not in (None, team):
                 ballot.forget()
             ballot.is_in_doubt |= time_s - ballot.seen_s > ABSENCE_S
-            ballot.team, ballot.seen_s = team, time_s
-        boxes = np.reshape([person.box for person in people], (-1, 4))
-        for first, second in np.argwhere(box_iou(boxes, boxes) > CROSSING_IOU).tolist():
-            if first != second and _may_be_team_mates(people[first], people[second]):
-                self._ballots[people[first].track_id].is_in_doubt = True
-
-    def due(self, people: Sequence[TrackedObject]) -> list[TrackedObject]:
-        """Those of them whom it is time to look at, the most overdue and the nearest first."""
-        ballots = [self._ballots[person.track_id] for person in people]
-        lateness = [(self._time_s - ballot.looked_s) / ballot.wait_s for ballot in ballots]
-        late = [(late * person.h, person) for late, person in zip(lateness, people, strict=True) if late >= 1]
-        return [person for _, person in sorted(late, key=lambda entry: -entry[0])]
-
-    def add(self, track_id: int, reading: np.ndarray) -> None:
-        """`reading` is the probability of each of the network's classes."""
-        self._ballots[track_id].add(reading, self._time_s)
+            ballot.label, ballot.team, ballot.seen_s = label, team, time_s
+        ballots = list(self._in_view.values())
+        if rows := [row for row, ballot in enumerate(ballots) if ballot.number]:
+            numbered, others = (box_iou(people["box"][rows], people["box"]) > CROSSING_IOU).nonzero()
+            for index, other in zip(numbered.tolist(), others.tolist(), strict=True):
+                if rows[index] != other and _may_be_team_mates(labels[rows[index]], labels[other]):
+                    ballots[rows[index]].is_in_doubt = True
 
     def numbers(self) -> dict[int, int]:
         """The sure ones in this frame, by track id."""
-        claims = [(person, ballot) for person in self._people if (ballot := self._ballots[person.track_id]).number]
-        for (person, ballot), (other, rival) in itertools.permutations(claims, 2):
-            is_shared = ballot.elected == rival.elected and _may_be_team_mates(person, other)
+        claims = [ballot for ballot in self._in_view.values() if ballot.number]
+        for ballot, rival in itertools.permutations(claims, 2):
+            is_shared = ballot.elected == rival.elected and _may_be_team_mates(ballot.label, rival.label)
             if is_shared and ballot.agreed_s < rival.agreed_s + STALE_S:
                 ballot.is_in_doubt = True
-        return {person.track_id: ballot.number for person, ballot in claims if ballot.number}
+        return {track_id: number for track_id, ballot in self._in_view.items() if (number := ballot.number)}
+
+    def rename(self, old_id: int, new_id: int) -> None:
+        """The body that was read has been given another id."""
+        self._ballots[new_id] = self._in_view[new_id] = self._in_view.pop(old_id)
+        del self._ballots[old_id]
+
+    def due(self, heights: dict[int, float]) -> list[int]:
+        """Of these track ids, those that it is time to look at, the most overdue and the tallest first."""
+        urgencies = {}
+        for track_id, height in heights.items():
+            ballot = self._in_view[track_id]
+            if ballot.label != Label.REFEREE and (lateness := (self._time_s - ballot.looked_s) / ballot.wait_s) >= 1:
+                urgencies[track_id] = lateness * height
+        return sorted(urgencies, key=urgencies.__getitem__, reverse=True)
+
+    def add(self, track_id: int, reading: np.ndarray) -> None:
+        """`reading` is the probability of each of the network's classes."""
+        self._in_view[track_id].add(reading, self._time_s)

@@ -48,7 +48,6 @@ EVIDENCE_S, MAX_EVIDENCE = 0.04, 2  # being seen for this long earns a detection
 UNCONFIRMED_S = 0.1  # before a track without an id ends
 COAST_S = 0.22  # and still be reported, as predicted
 SOUGHT_S = 0.4  # and still be looked for between whole frames
-REMEMBER_S = 15.0  # and still be known again
 # Unseen for longer, looked for or not, they could be anywhere near, and only a confirmed newcomer can be them.
 FOLLOW_S = 1.2
 
@@ -111,6 +110,12 @@ class PeopleTracker:
         if len(rows):
             self.tracks = self._identities.split(self.tracks, rows)
 
+    def recognise(self, track_id: int, number: int) -> int:
+        """This track surely shows this shirt number. Returns the id that it has now."""
+        (row,) = np.flatnonzero(self.tracks["id"] == track_id)
+        self.tracks = self._identities.recognise(self.tracks, int(row), number)
+        return int(self.tracks["id"][row])
+
     def predict(self, motion: Motion) -> np.ndarray:
         """Move on by a frame, and return the boxes of those who are worth looking for."""
         if motion.is_cut:
@@ -131,7 +136,7 @@ class PeopleTracker:
         self._start(strangers.compress(strangers["on_ground"] > MIN_ON_GROUND))
         motion_filter.place(self.tracks, motion_filter.NO_PITCH if to_pitch is None else to_pitch)
         tracks = self._identities.update(self.tracks, self._proved(motion.is_cut), motion.elapsed_s, motion.is_cut)
-        self.tracks = tracks.compress(tracks["missed_s"] < np.where(tracks["id"] > 0, REMEMBER_S, UNCONFIRMED_S))
+        self.tracks = tracks.compress((tracks["id"] > 0) | (tracks["missed_s"] < UNCONFIRMED_S))
 
     def reported(self) -> np.ndarray:
         """Which tracks the user sees in this frame."""

@@ -11,6 +11,7 @@ from rtseg.detect.soccer import Detections
 from rtseg.track.ball import BallTracker
 from rtseg.track.daylight import Daylight
 from rtseg.track.estimates import Estimate
+from rtseg.track.numbers import NumberVotes
 from rtseg.track.people import PeopleTracker
 from rtseg.track.roles import Roles
 
@@ -20,6 +21,7 @@ class Tracked:
     """Whom and what the user sees in one frame, in input pixels."""
 
     people: np.ndarray  # of `people.TRACK`
+    numbers: dict[int, int]  # the sure shirt numbers, by track id
     ball: Estimate | None
     teams: tuple[Team, Team]
 
@@ -27,7 +29,10 @@ class Tracked:
     def estimates(self) -> list[Estimate]:
         """The people in their order, and then the ball."""
         columns = (self.people[name].tolist() for name in ("id", "label", "box", "score", "unseen_s"))
-        people = [Estimate(track_id, Label(label), *rest) for track_id, label, *rest in zip(*columns, strict=True)]
+        people = [
+            Estimate(track_id, Label(label), box, score, unseen_s, self.numbers.get(track_id))
+            for track_id, label, box, score, unseen_s in zip(*columns, strict=True)
+        ]
         return [*people, self.ball] if self.ball else people
 
 
@@ -42,10 +47,10 @@ class Expected:
 
 
 class SoccerTracker:
-    """For each frame, call `predict`, look at the frame, and call `update`."""
+    """For each frame, call `predict`, look at the frame, and call `update`. Then add readings to `numbers`."""
 
     def __init__(self, size: tuple[int, int], pins: tuple[Team, Team]) -> None:
-        self._pins = pins
+        self.numbers, self._pins = NumberVotes(), pins
         self._people, self._roles = PeopleTracker(size), Roles((pins[0].colour, pins[1].colour))
         self._daylight = Daylight()
         self._ball = BallTracker(size)
@@ -59,8 +64,20 @@ class SoccerTracker:
         self._daylight.correct(found.people, motion.elapsed_s)
         self._people.update(found.people, motion, found.searched, found.to_pitch)
         self._people.split(self._roles.update(self._people.tracks, found.goal, motion.elapsed_s))
+        people, numbers = self._recognise(motion.elapsed_s)
+        return Tracked(people, numbers, self._follow_ball(found, people["box"], motion), self._teams())
+
+    def _recognise(self, elapsed_s: float) -> tuple[np.ndarray, dict[int, int]]:
+        """The people whom the user sees, with their ids put right by their shirt numbers, and those numbers."""
         people = self._people.tracks.compress(self._people.reported())
-        return Tracked(people, self._follow_ball(found, people["box"], motion), self._teams())
+        self.numbers.follow(people, elapsed_s)
+        numbers, is_renamed = self.numbers.numbers(), False
+        for track_id, worn in zip(people["id"].tolist(), people["number"].tolist(), strict=True):
+            number = numbers.get(track_id, worn)
+            if number != worn and (new_id := self._people.recognise(track_id, number)) != track_id:
+                self.numbers.rename(track_id, new_id)
+                numbers[new_id], is_renamed = numbers.pop(track_id), True
+        return self._people.tracks.compress(self._people.reported()) if is_renamed else people, numbers
 
     def _follow_ball(self, found: Detections, people: np.ndarray, motion: Motion) -> Estimate | None:
         if motion.is_cut:
