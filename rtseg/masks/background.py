@@ -64,7 +64,8 @@ class BackgroundSmoother:
         """
         if motion.is_cut:
             assert scores is not None
-            self._average, self._aim, self._moved = scores.copy(), scores.copy(), np.eye(3)
+            self._average, self._moved = np.empty_like(scores), np.eye(3)
+            self._aim = _aim(scores, self._average, np.zeros_like(motion.luma), people)
             self._fixedness, self._luma = np.zeros(motion.luma.shape, np.float32), motion.luma
             return self._average
         self._follow(motion)

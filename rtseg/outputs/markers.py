@@ -16,7 +16,7 @@ MAX_RADIUS = 70  # at 1080p. In a close-up a ring would fill the picture.
 FLATNESS = 0.36  # a circle on the grass looks like this from a main camera
 _ARC = (-52, 232)  # degrees. The ring is open at the back, where it would cross the legs.
 _FRACTION_BITS = 4
-BALL_GAP, BALL_STROKE = 6, 4  # at 1080p: from the ball to its ring, and the width of that and of the trail
+BALL_GAP, BALL_STROKE = 6, 4.5  # at 1080p: from the ball to its ring, and the width of that and of the trail
 TRAIL_OPACITY, PREDICTED_OPACITY = 230, 110
 
 

@@ -49,6 +49,7 @@ class Overlay:
         self._minimap = Minimap(size, self._unit)
         self._trail: list[tuple[float, tuple[float, float]]] = []  # the ball's times and places
         self._shot = -1
+        self._painted: tuple[Result, frozenset[Layer], Frame] | None = None
 
     def advance(self, result: Result) -> None:
         ball, ((a, b, c), (d, e, f)) = result.ball, result.camera.tolist()
@@ -58,12 +59,18 @@ class Overlay:
         if result.shot != self._shot or ball is None or has_jumped:
             trail = []
         self._trail = [(time_s, place) for time_s, place in trail if time_s >= result.time_s - TRAIL_S]
-        self._shot = result.shot
+        self._shot, self._painted = result.shot, None
         if ball and ball.state == "seen":
             self._trail.append((result.time_s, ball.centre))
 
     def paint(self, result: Result, layers: Set[Layer] | None = None) -> Frame:
-        layers = self.layers if layers is None else layers
+        """A window and a file that show the same layers share one painting."""
+        wanted = frozenset(self.layers if layers is None else layers)
+        if not self._painted or self._painted[0] is not result or self._painted[1] != wanted:
+            self._painted = result, wanted, self._paint(result, wanted)
+        return self._painted[2]
+
+    def _paint(self, result: Result, layers: Set[Layer]) -> Frame:
         colours = self._palette.colours(result.teams, result.classes)
         opacities = self._opacities(result, layers)
         tints = [(colours.get(label, BLACK), opacities.get(label, 0)) for label in range(max(result.classes) + 1)]

@@ -149,6 +149,8 @@ class Frame:
         return replace(self, planes=(y, u, v))
 
     def resized(self, size: tuple[int, int]) -> "Frame":
+        if size == self.size:
+            return self
         half = (size[0] + 1) // 2, (size[1] + 1) // 2
         y, u, v = (resize(plane, wanted) for plane, wanted in zip(self.planes, (size, half, half), strict=True))
         return replace(self, planes=(y, u, v))
