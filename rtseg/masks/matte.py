@@ -13,8 +13,8 @@ from rtseg.video.frame import Planes
 @kernel
 def _lead(scores: np.ndarray, is_wanted: np.ndarray) -> np.ndarray:
     lead = np.empty(scores.shape[:2], np.float32)
-    for y in range(lead.shape[0]):
-        for x in range(lead.shape[1]):
+    for y in range(scores.shape[0]):
+        for x in range(scores.shape[1]):
             wanted = other = np.float32(-1e4)
             for index in range(len(is_wanted)):
                 if is_wanted[index]:

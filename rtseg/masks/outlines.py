@@ -1,6 +1,7 @@
 """Steadies people's outlines. Each piece of outline follows its own motion, as limbs do."""
 
 import math
+from typing import Any
 
 import cv2
 import numpy as np
@@ -25,7 +26,7 @@ _SURE = 8.0  # logits are clipped to this, so that the depth of a body does not 
 def _in_any_of_block(is_so: np.ndarray) -> np.ndarray:
     rows, columns = len(is_so) // BLOCK, is_so.shape[1] // BLOCK
     bands = is_so[: rows * BLOCK, : columns * BLOCK].reshape(rows, BLOCK, -1).any(1)
-    return bands.view(f"u{BLOCK}") > 0
+    return bands.view(f"u{BLOCK}") > 0  # a block's columns, read as one number
 
 
 def edge_blocks(logits: np.ndarray) -> np.ndarray:
@@ -36,7 +37,7 @@ def edge_blocks(logits: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _clipped(logit: np.float32) -> np.float32:
+def _clipped(logit: Any) -> Any:
     return min(max(logit, np.float32(-_SURE)), np.float32(_SURE))
 
 
@@ -47,7 +48,7 @@ def nudge(logits: np.ndarray, past: np.ndarray, centres: np.ndarray, origins: np
         left, top = int(centres[block, 0]) // BLOCK * BLOCK, int(centres[block, 1]) // BLOCK * BLOCK
         shift_x, shift_y = origins[block, 0] - centres[block, 0], origins[block, 1] - centres[block, 1]
         whole_x, whole_y = math.floor(shift_x), math.floor(shift_y)
-        across, down = np.float32(shift_x - whole_x), np.float32(shift_y - whole_y)
+        across, down = shift_x - whole_x, shift_y - whole_y
         for y in range(max(top, -whole_y), min(top + BLOCK, past.shape[0] - 1 - whole_y)):
             for x in range(max(left, -whole_x), min(left + BLOCK, past.shape[1] - 1 - whole_x)):
                 row, column = y + whole_y, x + whole_x

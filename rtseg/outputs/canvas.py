@@ -1,4 +1,7 @@
-"""Paints on 4:2:0 planes, so that no frame is converted to RGB and back."""
+"""Paints on 4:2:0 planes, so that no frame is converted to RGB and back.
+
+An index is made unsigned where numba's check for a negative one would keep a loop from being vectorised.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -75,11 +78,12 @@ def _stamp(planes: Planes, coverages: np.ndarray, stamps: np.ndarray, sums: np.n
                 sums[np.uintp(x)] += coverages[np.uintp(row_offset + x)]
             if y % 2 == 1 or y == bottom - 1:
                 for pair in range(first_pair, end_pair):
-                    halves[np.uintp(pair)] = np.uint16(sums[np.uintp(2 * pair)] + sums[np.uintp(2 * pair + 1)] + 2) >> 2
+                    total = np.uint16(sums[np.uintp(2 * pair)] + sums[np.uintp(2 * pair + 1)] + 2)
+                    halves[np.uintp(pair - first_pair)] = total >> 2
                 for x in range(start, end):
                     sums[np.uintp(x)] = 0
-                _blend_row(blue, y // 2, first_pair, end_pair, halves, np.intp(0), stamps[index, 5])
-                _blend_row(red, y // 2, first_pair, end_pair, halves, np.intp(0), stamps[index, 6])
+                _blend_row(blue, y // 2, first_pair, end_pair, halves, -first_pair, stamps[index, 5])
+                _blend_row(red, y // 2, first_pair, end_pair, halves, -first_pair, stamps[index, 6])
         offset += height * width
 
 
@@ -124,7 +128,7 @@ class Canvas:
         self._stamps: list[tuple[int, ...]] = []  # left, top, height, width, Y, U and V
 
     def stamp(self, coverage: np.ndarray, left: float, top: float, colour: Colour) -> None:
-        """`coverage` is uint8 and contiguous, may reach past the frame, and must not change before `finish`."""
+        """`coverage` is uint8, may reach past the frame, and must not change before `finish`."""
         self._coverages.append(coverage)
         self._stamps.append((round(left), round(top), *coverage.shape, *_yuv(colour, self._frame.luma_shares)))
 
@@ -133,6 +137,6 @@ class Canvas:
         if self._stamps:
             stamps = np.fromiter(chain.from_iterable(self._stamps), np.intp).reshape(len(self._stamps), -1)
             sums, halves = np.zeros(self.size[0] + 1, np.uint16), np.empty(self.size[0], np.uint8)
-            _stamp(self._frame.planes, np.frombuffer(b"".join(self._coverages), np.uint8), stamps, sums, halves)
+            _stamp(self._frame.planes, np.concatenate(self._coverages, axis=None), stamps, sums, halves)
             self._coverages, self._stamps = [], []
         return self._frame
