@@ -21,6 +21,7 @@ PLACES_USED, INDEPENDENT_PLACES = 150, 3
 MARKING_DEVIATION = 2.5 * PIXEL
 ALIKE_CELLS = 6.0
 MARKING_LEAD = 0.5  # in logits, over no marking
+BORDER_CELLS = 1  # where the network takes the picture's edge for a touchline that is about to come into view
 EXPLAINED_DEVIATIONS = 3.0
 FEW_MARKED = 40  # cells; a handful on bare grass refutes nothing
 # Each round pairs every marking cell with the nearest line of its own, and then takes these steps.
@@ -107,7 +108,8 @@ def _centres(chosen: np.ndarray, stride: int) -> np.ndarray:
 
 
 def marked_cells(logits: np.ndarray, places: np.ndarray, errors_m: np.ndarray, input_pixel: float) -> np.ndarray:
-    is_marked = logits[..., heads.NO_MARKING] < logits[..., : heads.NO_MARKING].max(2) - MARKING_LEAD
+    best = np.ascontiguousarray(logits.transpose(2, 0, 1)[: heads.NO_MARKING]).max(0)  # far quicker than `max(2)`
+    is_marked = logits[..., heads.NO_MARKING] < best - MARKING_LEAD
     answers, coarse = logits[is_marked], tuple(np.argwhere(is_marked).T * heads.MARKING_STRIDE // heads.PLACE_STRIDE)
     cells = np.empty(len(answers), MARKED_CELL)
     offsets = answers[:, heads.MARKING_OFFSET] * heads.MARKING_STRIDE
@@ -141,4 +143,5 @@ def read_sighting(outputs: Outputs, input_pixel: float, extent: tuple[float, flo
         return None
     constraints = fitting.point_constraints(used_places, seen, normals, INDEPENDENT_PLACES / len(seen))
     marked = marked_cells(outputs["markings"], places, errors_m, input_pixel)
-    return Sighting(np.linalg.inv(to_ground), constraints, marked, extent)
+    inside = np.subtract(extent, BORDER_CELLS * heads.MARKING_STRIDE * input_pixel)
+    return Sighting(np.linalg.inv(to_ground), constraints, marked[(np.abs(marked["at"]) < inside).all(1)], extent)
