@@ -119,6 +119,18 @@ def test_the_camera_is_carried_over_bare_grass_and_grows_less_sure():
     assert errors[-1][1] > errors[-5][1]
 
 
+@pytest.mark.parametrize("bend", [-0.03, 0.02])
+def test_a_bending_lens_gets_the_nearest_homography(bend):
+    follower = following(camera_at(0.4))
+    follower.camera[pinhole.BEND] += bend
+    places, seen = follower._in_view[:, 0], follower._in_view[:, 1]
+    seen[:] = pinhole.project_all(follower.camera, places.copy())
+    homography, departure_m = follower.flattened()
+    nearest = cv2.perspectiveTransform(seen[None].copy(), cv2.findHomography(seen.copy(), places.copy())[0])[0]
+    assert transform(np.linalg.inv(homography), seen) == pytest.approx(nearest, abs=0.01)
+    assert departure_m == pytest.approx(np.hypot(*(nearest - places).T).mean(), rel=0.02)
+
+
 def test_a_camera_whose_lines_vanish_is_lost():
     follower = following(camera_at(0.5))
     states = [(follower.is_contradicted, follower.is_lost) for _ in pan(follower, [camera_at(0.5)] * 9, False)]
