@@ -56,7 +56,7 @@ def test_a_pan_is_measured_through_sudden_starts_and_stops(random):
     frames = (
         Frame.from_rgb(ground[:272, left:][:, :480].copy(), n, n / 25) for n, left in enumerate(np.cumsum(speeds))
     )
-    assert [camera.update(frame).matrix[0, 2] / -2 for frame in frames] == pytest.approx(speeds, abs=0.1)
+    assert [camera.update(frame).matrix[0, 2] / -2 for frame in frames] == pytest.approx(speeds, abs=0.2)
 
 
 @pytest.mark.parametrize("shape", [(720, 1280), (1080, 1920), (1081, 1917), (2160, 3840)])

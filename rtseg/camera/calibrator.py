@@ -1,4 +1,4 @@
-"""Gives each frame its place on the pitch, or none. The network runs only while the camera is not known."""
+"""Gives each frame its place on the pitch, or none. The network finds the camera, and then only checks it."""
 
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -32,7 +32,7 @@ NO_PITCH_WAIT_FACTOR = 2.0
 # alone carries it meanwhile, which is a little off for lack of perspective.
 FIT_EVERY_S, MAX_CARRY = 0.11, 12 * pinhole.PIXEL
 # While the camera is followed, the network checks it this often: with less support than is sure, and with more.
-# Each check that it passes doubles the wait, until its support is no longer good.
+# Each check that it passes doubles the wait, until its support or the motion is in doubt.
 CHECK_WAITS_S, MAX_CHECK_WAIT_S = (1.0, 3.0), 8.0
 WELL_EXPLAINED, BADLY_EXPLAINED = 0.9, 0.4  # shares of the markings that it then sees
 
@@ -123,6 +123,7 @@ class Calibrator:
         step[:2] = motion.matrix
         self._moved = lens.from_input @ step @ lens.to_input @ self._moved
         self._elapsed_s += motion.elapsed_s
+        self._trusted_s *= motion.is_sure
         if motion.is_cut:
             self._start_shot()
         elif motion.is_sure and self._can_be_carried():
