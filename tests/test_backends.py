@@ -78,3 +78,19 @@ def test_auto_takes_the_fastest_backend_that_has_the_precision(machine):
 def test_what_cannot_be_had_is_an_error_that_names_the_remedy(machine, backend, precision, remedy):
     with pytest.raises(UsageError, match=remedy):
         choice.open_engine(MODEL, SHAPES, backend, precision)
+
+
+def test_a_compiled_graph_is_kept_and_a_damaged_one_is_not_run(tmp_path, monkeypatch):
+    monkeypatch.setattr("rtseg.backends.compiled.user_cache_path", lambda _: tmp_path)
+    picture = np.random.default_rng(0).integers(0, 256, (1, 64, 64, 3), np.uint8)
+
+    def people():
+        return open_engine(load_model("soccer"), Shapes((64, 64)), "openvino", "auto").run(picture)[0]["people"]
+
+    first = people()
+    (kept,) = (tmp_path / "compiled").iterdir()
+    whole, written_ns = kept.read_bytes(), kept.stat().st_mtime_ns
+    assert np.array_equal(people(), first)
+    assert kept.stat().st_mtime_ns == written_ns
+    kept.write_bytes(whole[:100_000] + bytes(500_000) + whole[600_000:])
+    assert np.array_equal(people(), first)

@@ -5,11 +5,14 @@ import os
 import platform
 import threading
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import openvino
 
+from rtseg.backends.compiled import find_compiled, keep_compiled
 from rtseg.backends.engine import Engine, Shapes
+from rtseg.backends.store import digest
 from rtseg.core.errors import UsageError
 from rtseg.network.heads import Outputs
 from rtseg.network.model import Model
@@ -47,6 +50,22 @@ def limit_threads(count: int) -> None:
     _core().set_property("CPU", {"INFERENCE_NUM_THREADS": max(count, MAX_STREAMS)})
 
 
+def _compile(
+    path: Path, heads: tuple[str, ...], input_shape: tuple[int, ...], settings: dict[str, object]
+) -> openvino.CompiledModel:
+    core = _core()
+    processor = [core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+    key = digest(path.read_bytes(), repr((openvino.__version__, processor, heads, input_shape, settings)).encode())
+    if kept := find_compiled(key):
+        return core.import_model(kept, "CPU", settings)
+    graph = core.read_model(path)
+    graph = openvino.Model([graph.output(name).node for name in heads], graph.get_parameters())
+    graph.reshape(list(input_shape))
+    compiled = core.compile_model(graph, "CPU", settings)
+    keep_compiled(key, compiled.export_model().getvalue())
+    return compiled
+
+
 class OpenVinoEngine(Engine):
     backend = "openvino"
 
@@ -65,11 +84,8 @@ class OpenVinoEngine(Engine):
         }
         heads, input_shape = model.heads_for(shapes.maps), (shapes.batch, *shapes.input_size[::-1], 3)
         try:
-            graph = core.read_model(path)
-            graph = openvino.Model([graph.output(name).node for name in heads], graph.get_parameters())
-            graph.reshape(list(input_shape))
-            self._compiled = core.compile_model(graph, "CPU", settings)
-        except RuntimeError:
+            self._compiled = _compile(path, heads, input_shape, settings)
+        except (OSError, RuntimeError):
             raise UsageError(f"{path}: missing, or not a graph that OpenVINO can load") from None
         self._local = threading.local()
         # OpenVINO's bindings can deadlock if two threads make the process's first call together.

@@ -61,7 +61,7 @@ class AnomalyScorer:
         scores = cv2.log(1 + cv2.exp(maps["foreign"].clip(-MAX_LOGIT, MAX_LOGIT)))
         if self._is_own_thing.any():  # a cone is foreign to the lender, but not to a model that has learned cones
             labels = cv2.resize(top_logits(outputs["logits"])[1], size, interpolation=cv2.INTER_NEAREST)
-            scores[self._is_own_thing[labels]] = 0
+            scores[self._is_own_thing[labels.astype(int)]] = 0
         return scores * (self._sensitivity / FOREIGN_THRESHOLD), find_ground(maps)
 
 

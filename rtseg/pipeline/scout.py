@@ -57,6 +57,7 @@ class Scout:
     def __init__(self, viewer: SheetViewer | None, stopwatch: Stopwatch) -> None:
         self._viewer, self._stopwatch = viewer, stopwatch
         self.is_crowded = False  # whether tiles were last too many: a hint to start the network early, and no more
+        self._backdrop: np.ndarray = np.empty(0)  # the last whole picture, on which the tiles are laid
         self._since_whole = np.eye(3)  # the camera's motion
 
     def look(self, seen: Observation, expected: Expected) -> View:

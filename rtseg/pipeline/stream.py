@@ -12,7 +12,7 @@ import numpy as np
 
 from rtseg.backends.choice import Engines
 from rtseg.backends.engine import Shapes
-from rtseg.camera.calibrator import UNPLACED
+from rtseg.camera.calibrator import UNPLACED, Calibrator
 from rtseg.camera.motion import Camera
 from rtseg.core.classes import Label
 from rtseg.core.errors import UsageError
@@ -122,7 +122,8 @@ class Pipeline:
                 self._composing,
             )
         )
-        self._calibrator, placer = self._open_placer() if self._open_placer else (None, None)
+        calibrator, placer = self._open_placer() if self._open_placer else (None, None)
+        self._calibrator: Calibrator | None = calibrator
         unknown = None
         if settings.anomalies:
             scorer = AnomalyScorer(model, self.engine.precision, settings.sensitivity, self._lender)
@@ -164,8 +165,9 @@ class Pipeline:
         with ThreadPoolExecutor(self.engine.concurrency, "rtseg-engine") as pool:
 
             def submit(picture: Frame, at_once: bool) -> Callable[[], Outputs]:
-                start = partial(pool.submit, self._infer, picture)
-                return start().result if at_once else lambda: start().result()
+                if at_once:
+                    return pool.submit(self._infer, picture).result
+                return lambda: pool.submit(self._infer, picture).result()
 
             with closing(run_ahead(self._analyse(self._observe(frames, submit)), 2, "objects")) as scenes:
                 for seen, scene in scenes:

@@ -65,9 +65,13 @@ def _fill_sheet(tiles: np.ndarray, corners: np.ndarray, sheet_top: int) -> int:
     while True:
         index = height = width = -1
         for other in range(len(tiles)):
-            size = np.int64(tiles[other, Y1] - tiles[other, Y0]), np.int64(tiles[other, X1] - tiles[other, X0]) // GRID
-            if corners[other, 0] < 0 and not is_tried[other] and size > (height, width):
-                index, (height, width) = other, size
+            rows, columns = int(tiles[other, Y1] - tiles[other, Y0]), int(tiles[other, X1] - tiles[other, X0]) // GRID
+            if (
+                corners[other, 0] < 0
+                and not is_tried[other]
+                and (rows > height or (rows == height and columns > width))
+            ):
+                index, height, width = other, rows, columns
         if index < 0:
             return used
         is_tried[index], top, left = True, SHEET_HEIGHTS[-1], 0

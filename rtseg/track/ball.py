@@ -115,7 +115,7 @@ class BallTracker:
 
     def search_areas(self) -> np.ndarray:
         """(n, 4) boxes around the best paths' next places."""
-        areas = []
+        areas: list[tuple[float, float, float, float]] = []
         for path in self._paths:
             x, y = path.position
             if len(areas) < SOUGHT_PATHS and not any(x0 < x < x1 and y0 < y < y1 for x0, y0, x1, y1 in areas):

@@ -61,7 +61,7 @@ def _paint(
     sample: Sample, whiteness: np.ndarray, bars: list[np.ndarray], width: float, area: tuple[slice, slice]
 ) -> None:
     """Within `area`, nothing but these bars is a goal frame."""
-    rows, columns = (axis[area] for axis in np.indices(whiteness.shape, np.float32))
+    rows, columns = np.indices(whiteness.shape, np.float32)[:, area[0], area[1]]
     distances = np.full(rows.shape, np.inf, np.float32)
     for start, end in bars:
         x, y, (across, down) = columns - start[0], rows - start[1], end - start
