@@ -8,6 +8,8 @@ import pytest
 from contract import SHAPES, assert_agrees, sample_frames, through_torch_on_the_cpu
 
 from rtseg.backends import choice
+from rtseg.backends.choice import open_engine
+from rtseg.backends.engine import Shapes
 from rtseg.core.errors import UsageError
 from rtseg.network.heads import MAX_LEAD
 from rtseg.network.model import load_model
