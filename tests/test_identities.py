@@ -41,6 +41,18 @@ def test_team_mates_keep_their_ids_whichever_way_they_leave_a_huddle(seed, turn_
     assert frames[-1] == ([1, 2] if turn_back else [2, 1])
 
 
+def test_who_leaves_a_crossing_looking_like_the_other_gets_a_new_id():
+    """They are too alike for the swap to be repaired."""
+    first, second, blend = 0.6 * FAIR, 0.6 * DARK, (FAIR + DARK) / 2
+
+    def cross(left, right):
+        looks = [(first, second)] * 90 + [(blend, blend)] * 14 + [(right, left)] * 40
+        return follow([[(255 + 2 * n, a), (645 - 2 * n, b)] for n, (a, b) in enumerate(looks)])[-1]
+
+    assert cross(second, first) == [2, 1]
+    assert cross(first, second) == [4, 3]
+
+
 @pytest.mark.parametrize(("traits", "ids"), [(FAIR, [1]), (RED, [2])])
 def test_only_the_same_person_gets_an_id_back(traits, ids):
     assert follow([[(300, FAIR)]] * 60 + [[]] * 60 + [[(310, traits)]] * 40)[-1] == ids

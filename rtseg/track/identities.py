@@ -43,6 +43,8 @@ IDENTITY = np.dtype(
         ("recent_visibility", np.float32),
         ("alone_s", np.float32),  # since it last touched another track or was missed
         ("doubt_s", np.float32),  # since it was last known to be the same person; 0 while it is
+        ("crossed", np.int64),  # the id of the team-mate that it overlapped most since it was last judged, or 0
+        ("crossed_iou", np.float32),
         ("new_s", np.float32),  # for how much longer its id may be given up for an older one that fits
         ("is_ended", np.bool_),  # it only keeps an id, for the person's return
     ]
@@ -61,6 +63,9 @@ CLEAR_VISIBILITY, TEACHING_WEIGHT = 0.9, 10
 # The log-odds, before any evidence, that a track is still its own person and that a newcomer is somebody lost.
 KEEPING_ODDS, RETURN_ODDS = 4.5, 3.0
 CLEAR_LEAD = 1.0  # by which a change of id must beat the next best candidate
+# A track that has overlapped a team-mate's by this much is judged once it has been alone for so long. It is given up
+# if it looks more like him than like its own person, by these log-odds: too few for a swap, but a new id is harmless.
+CROSSED_IOU, JUDGED_AFTER_S, MISTAKEN_ODDS = 0.5, 0.4, 0.25
 BRIEF_COST = 1.0  # for taking an id that was seen only for a moment, and may be a second box on somebody
 # For so long can somebody who is missed be known again: by his look, and by his team and number.
 REMEMBER_S, REMEMBER_NUMBERED_S = 15.0, 120.0
@@ -80,7 +85,7 @@ class Identities:
         _note_doubts(tracks, elapsed_s)
         self.metric.learn(_note_looks(tracks, elapsed_s, self.metric.whitening))
         tracks["new_s"] -= elapsed_s
-        tracks = self._deal(tracks, is_proved)
+        tracks = self._judge_crossings(self._deal(tracks, is_proved))
         if is_cut:  # nobody came before these
             tracks["new_s"] = 0
         return tracks.compress(tracks["missed_s"] < np.where(tracks["number"], REMEMBER_NUMBERED_S, REMEMBER_S))
@@ -141,6 +146,16 @@ class Identities:
         _loosen_averages(tracks, changed)
         self._renew(tracks, np.flatnonzero(is_unnamed))
         return np.concatenate([tracks.compress(is_seen | ~is_giver), ended], dtype=tracks.dtype)
+
+    def _judge_crossings(self, tracks: np.ndarray) -> np.ndarray:
+        mistaken = []
+        for row in ((tracks["crossed"] > 0) & (tracks["alone_s"] > JUDGED_AFTER_S)).nonzero()[0]:
+            track, whitening = tracks[row], self.metric.whitening
+            for mate in tracks.compress(tracks["id"] == track["crossed"]):
+                if look_cost(track, track, whitening) - look_cost(mate, track, whitening) > MISTAKEN_ODDS:
+                    mistaken.append(row)
+            track["crossed"] = track["crossed_iou"] = 0
+        return self.split(tracks, np.array(mistaken)) if mistaken else tracks
 
     def _renew(self, tracks: np.ndarray, rows: np.ndarray) -> None:
         for field in _PERSONAL.names or ():
@@ -203,8 +218,11 @@ def _note_doubts(tracks: np.ndarray, elapsed_s: float) -> None:
         for other_row in range(len(tracks)):
             other = tracks[other_row]
             if other_row != row and other["missed_s"] < HIDDEN_S and not other["is_ended"]:
-                smaller = min(area(track["box"]), area(other["box"]))
-                is_unsure |= intersection(track["box"], other["box"]) > TOUCHING_SHARE * smaller
+                shared, own, others = intersection(track["box"], other["box"]), area(track["box"]), area(other["box"])
+                is_unsure |= shared > TOUCHING_SHARE * min(own, others)
+                iou, is_mate = shared / (own + others - shared), other["id"] > 0 and other["label"] == track["label"]
+                if is_mate and track["id"] > 0 and iou > max(track["crossed_iou"], CROSSED_IOU):
+                    track["crossed"], track["crossed_iou"] = other["id"], iou
         track["alone_s"] = 0.0 if is_unsure else track["alone_s"] + elapsed_s
         if is_unsure or (track["doubt_s"] > 0 and track["alone_s"] < SETTLING_S):
             track["doubt_s"] = max(track["doubt_s"] + (0.0 if track["unseen_s"] else elapsed_s), 1e-6)
