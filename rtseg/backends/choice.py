@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -127,7 +127,7 @@ class Engines:
         first = Choice(main.backend, main.precision)
         fitting = self._choices[self._choices.index(first) :] if first in self._choices else [first]
         fitting = [Choice(name, "fp32" if p == "int8" and not model.has_int8 else p) for name, p in fitting]
-        return self._first_that_works(model, shapes, fitting)
+        return self._first_that_works(model, replace(shapes, has_one_caller=True), fitting)
 
     def _first_that_works(self, model: Model, shapes: Shapes, fitting: Sequence[Choice]) -> Engine:
         for choice in fitting[:-1]:

@@ -21,6 +21,7 @@ class Shapes:
     luma_shares: tuple[float, float] = BT709
     batch: int = 1  # the pictures that `run` computes at once
     maps: tuple[str, ...] = ()  # the model's usual ones, if none are named
+    has_one_caller: bool = False  # it serves one stage, among others that need the cores too
     for_latency: bool = False  # one call at a time, as soon as possible
 
 

@@ -76,12 +76,15 @@ class OpenVinoEngine(Engine):
         path = model.graph(precision)
         _, cores = core.get_property("CPU", "RANGE_FOR_STREAMS")
         # Whole frames side by side waste less than one frame split between the cores.
-        self.concurrency = 1 if shapes.for_latency else min(cores, MAX_STREAMS)
+        self.concurrency = 1 if shapes.for_latency or shapes.has_one_caller else min(cores, MAX_STREAMS)
         settings = {
             "NUM_STREAMS": self.concurrency if _has_own_threads else 0,  # 0 runs it in the calling thread
             "ENABLE_CPU_PINNING": False,
             "INFERENCE_PRECISION_HINT": {"bf16": "bf16", "fp16": "f16"}.get(precision, "f32"),
         }
+        if shapes.has_one_caller and not shapes.for_latency:
+            # With one thread it runs in the caller's. Waking another would take as long as a small network does.
+            settings["INFERENCE_NUM_THREADS"] = max(1, cores // MAX_STREAMS)
         heads, input_shape = model.heads_for(shapes.maps), (shapes.batch, *shapes.input_size[::-1], 3)
         try:
             self._compiled = _compile(path, heads, input_shape, settings)
