@@ -17,7 +17,7 @@ from rtseg.network.model import DESCRIPTION_FILE, Model
 from rtseg.video.source import Source
 
 BACKENDS = ("tensorrt", "cuda", "openvino")  # fastest first
-USUALLY_KEPT = 12  # engines: a source's own, with room for another size of frame
+USUALLY_KEPT = 16  # engines: a source's own, with room for another size of frame
 _GPU_PRECISIONS = {"tensorrt": ("fp16", "int8", "fp32"), "cuda": ("fp16", "fp32")}
 
 

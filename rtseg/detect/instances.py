@@ -19,7 +19,7 @@ from rtseg.network.heads import (
 
 MIN_SCORE = 0.12
 MAX_LOG_ODDS = 30  # keeps the exponential finite
-SUPPRESSION = Suppression(same_iou=0.5, voting_iou=0.5, part_share=0.7, part_score=0.5)
+SUPPRESSION = Suppression(same_iou=0.5, voting_iou=0.5, part_share=0.7, part_score=0.9)
 CELLS_PER_HEIGHT = 16  # a near person has thousands of cells, of which this many down his height are asked
 CLAIM_MARGIN = 0.08  # of his height: how far beyond his box a pixel may still be his
 EMPTY_CELL_WEIGHT = 0.05  # a cell with nobody in it was never taught a box

@@ -9,7 +9,7 @@ from rtseg.core.jit import kernel
 
 GRID = 8  # a tile's corners lie on it, in the picture and in the sheet
 SHEET_WIDTH = 320
-SHEET_HEIGHTS = (128, 224, 320)  # an engine is compiled for each
+SHEET_HEIGHTS = (96, 160, 224, 288, 352, 416)  # an engine is compiled for each
 
 
 class Layout(NamedTuple):
