@@ -109,7 +109,7 @@ class Identities:
         if worn and worn not in digits_alone(number):
             tracks = self.split(tracks, np.array([row]))
         track = tracks[row]
-        if not track["role"]:  # the other team has that number too
+        if not track["role"]:  # without a team, a number names nobody
             return tracks
         for owner in np.flatnonzero((tracks["number"] == number) & (tracks["role"] == track["role"])):
             if tracks["missed_s"][owner] < HANDOVER_S and not tracks["is_ended"][owner]:

@@ -110,10 +110,8 @@ class Officials:
         labels, merits, teachers = [], {}, []
         for index, (track, spot) in enumerate(zip(odd, spots, strict=True)):
             on_emptier_side = min(bisect_left(across, spot.x), len(across) - bisect_right(across, spot.x))
-            is_among, is_beyond = (
-                on_emptier_side >= PLAYERS_EACH_SIDE,
-                not on_emptier_side and len(across) >= MIN_PLAYERS,
-            )
+            is_among = on_emptier_side >= PLAYERS_EACH_SIDE
+            is_beyond = on_emptier_side == 0 and len(across) >= MIN_PLAYERS
             referee = self._referee_evidence(track, is_among)
             keeper = self._keeper_evidence(track, _nearness_to_goal(spot, players_height, goal), is_among, is_beyond)
 
@@ -123,9 +121,8 @@ class Officials:
             leans_to_keeper = lead > ROLE_CHANGE * (was_referee - was_keeper)
             referee, keeper = referee + INCUMBENT * was_referee, keeper + INCUMBENT * was_keeper
 
-            labels.append(
-                Label.REFEREE if referee > CONVINCING and not (was_keeper and leans_to_keeper) else Label.PERSON
-            )
+            is_referee = referee > CONVINCING and not (was_keeper and leans_to_keeper)
+            labels.append(Label.REFEREE if is_referee else Label.PERSON)
             if leans_to_keeper and keeper > CONVINCING:
                 merits[index] = (keeper - CONVINCING) * float(track["score"])
             if is_among and track["visibility"] > TEACHING_VISIBILITY and track["score"] > TEACHING_SCORE:

@@ -72,8 +72,8 @@ class SoccerTracker:
         people = self._people.tracks.compress(self._people.reported())
         self.numbers.follow(people, elapsed_s)
         numbers, is_renamed = self.numbers.numbers(), False
-        for track_id, worn in zip(people["id"].tolist(), people["number"].tolist(), strict=True):
-            number = numbers.get(track_id, worn)
+        for track_id, worn, unseen_s in people[["id", "number", "unseen_s"]].tolist():
+            number = worn if unseen_s else numbers.get(track_id, worn)
             if number != worn and (new_id := self._people.recognise(track_id, number)) != track_id:
                 self.numbers.rename(track_id, new_id)
                 numbers[new_id], is_renamed = numbers.pop(track_id), True
