@@ -90,6 +90,12 @@ def test_a_goal_has_one_keeper():
     assert labels == [Label.GOALKEEPER_A, Label.PERSON]
 
 
+@pytest.mark.parametrize(("x", "label"), [(95, Label.GOALKEEPER_A), (200, Label.PERSON)])
+def test_a_second_box_on_a_keeper_has_his_class(x, label):
+    labels = Officials().labels(tracks((80, PINK, KEEPER), (x, PINK, KEEPER)), players(), LEFT_GOAL, FRAME_S)
+    assert labels == [Label.GOALKEEPER_A, label]
+
+
 @pytest.mark.parametrize(("points", "label"), [(3, Label.PERSON), (10, Label.GOALKEEPER_A)])
 def test_a_few_stray_points_of_goal_make_no_keeper(points, label):
     assert Officials().labels(tracks((80, PINK, UNSURE)), players()[:2], LEFT_GOAL[:points], FRAME_S) == [label]

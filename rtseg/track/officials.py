@@ -35,6 +35,8 @@ CONVINCING = 0.6  # the evidence that names either
 INCUMBENT = 1.0  # the evidence for the role that somebody has been given
 LEAD_MEMORY_S, ROLE_CHANGE = 4.0, 0.7  # the other role must lead by this much evidence times seconds
 BETWEEN_KEEPERS = 15  # body heights, at least
+SAME_BODY = 1.2  # body heights, at most
+SURE_OFFICIAL = 0.7  # the network's probability that names a referee or a keeper with no other evidence
 PLAYERS_EACH_SIDE = 2  # somebody with this many to the left and to the right is among the players
 MIN_PLAYERS = 3  # being beyond fewer says nothing
 NEAR_GOAL = 2.0  # body heights. The evidence is whole within this, and gone at twice this.
@@ -69,6 +71,11 @@ class _Spot(NamedTuple):
 
 def _spots(tracks: np.ndarray) -> list[_Spot]:
     return [_Spot((x0 + x1) / 2, (y0 + y1) / 2, y1 - y0) for x0, y0, x1, y1 in tracks["box"].tolist()]
+
+
+def _gap(first: _Spot, second: _Spot) -> float:
+    """In body heights."""
+    return 2 * math.hypot(first.x - second.x, first.y - second.y) / (first.height + second.height)
 
 
 def _drawn_towards(known: list[float], kit: list[float], elapsed_s: float) -> list[float]:
@@ -128,14 +135,17 @@ class Officials:
             if is_among and track["visibility"] > TEACHING_VISIBILITY and track["score"] > TEACHING_SCORE:
                 teachers.append(index)
 
-        # A goal has one keeper. Of two candidates at the same end, the other is a steward or a referee.
-        keepers: list[_Spot] = []
+        # A goal has one keeper. Of two candidates at the same end, the other is a steward or a referee, unless he is a
+        # second box on the same man, as a close-up often has.
+        keepers: list[int] = []
         for index in sorted(merits, key=merits.__getitem__, reverse=True):
-            x, y, height = spot = spots[index]
-            if all(math.hypot(x - k.x, y - k.y) >= BETWEEN_KEEPERS * (height + k.height) / 2 for k in keepers):
-                keepers.append(spot)
-                towards_b = _towards_b(spot, player_spots, players["label"].tolist())
+            gap, keeper_index = min(((_gap(spots[index], spots[k]), k) for k in keepers), default=(math.inf, index))
+            if gap >= BETWEEN_KEEPERS:
+                keepers.append(index)
+                towards_b = _towards_b(spots[index], player_spots, players["label"].tolist())
                 labels[index] = self._keeper_label(odd[index], towards_b, elapsed_s)
+            elif gap < SAME_BODY and odd["roles"][index, KEEPER_ROLE] > SURE_OFFICIAL:
+                labels[index] = labels[keeper_index]
 
         for kit in (odd["kit"][index].tolist() for index in teachers if labels[index] == Label.REFEREE):
             self._referee_kit = _drawn_towards(self._referee_kit or kit, kit, elapsed_s)

@@ -7,6 +7,7 @@ import numpy as np
 from rtseg.core.classes import KEEPER_ROLE, KEEPERS, REFEREE_ROLE, TEAMS, Label
 from rtseg.core.geometry import heights
 from rtseg.core.results import Colour
+from rtseg.track.officials import SURE_OFFICIAL
 from rtseg.track.team_kits import WIDE_VIEW_PLAYERS, TeamKits
 from rtseg.track.team_votes import NEITHER, PROVED_S, UNDECIDED, vote
 
@@ -14,7 +15,6 @@ LEARNING_INTERVAL_S, FIRST_LEARNING_INTERVAL_S = 0.4, 0.1  # the second holds un
 # Who teaches the teams' kits: somebody in plain view, on the pitch, whom the network does not take for an official.
 TEACHING_VISIBILITY, TEACHING_ON_GROUND, MAX_OFFICIAL_PROBABILITY = 0.5, 0.6, 0.6
 
-SURE_OFFICIAL = 0.7  # the network's probability that names a referee or a keeper before the teams are known
 # Beyond the lines by more, somebody takes no part. One with a role may stray further, after the ball or for a run-up.
 BYSTANDER_M, STRAYING_M = 3.5, 7.0
 MAX_OFFICIALS = 5  # in view, unless the players are more. Otherwise the kits are another match's.
