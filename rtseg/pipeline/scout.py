@@ -22,8 +22,7 @@ from rtseg.track.soccer import Expected
 
 REFRESH_S = 0.2  # so soon is somebody found who enters the picture
 MAX_TRAVEL = 0.06  # of the picture's width. A pan further than this has brought in too much that is unknown.
-# Around a person's box: across and down, in his heights, and at least so many input pixels.
-MARGINS, MIN_MARGIN = np.array([0.26, 0.2]), 8
+MARGIN, MIN_MARGIN = 0.3, 8  # around a person's box: in his heights, and at least in input pixels
 
 
 class Timetable:
@@ -63,8 +62,8 @@ class Scout:
     def look(self, seen: Observation, expected: Expected) -> View:
         size = seen.spaces.input.size
         if self._viewer and not seen.is_whole_due and not expected.is_ball_lost:
-            margins = np.maximum(heights(expected.people)[:, None] * MARGINS, MIN_MARGIN)
-            boxes = np.vstack([expected.people + np.hstack([-margins, margins]), expected.ball_areas])
+            margins = np.maximum(MARGIN * heights(expected.people), MIN_MARGIN)
+            boxes = np.vstack([expected.people + margins[:, None] * (-1, -1, 1, 1), expected.ball_areas])
             layout = lay_out(boxes, size, self._viewer.max_area)
             self.is_crowded = layout is None
             if layout:
