@@ -153,7 +153,7 @@ class Crops:
         if rng.random() > UNTOUCHED_SHARE:
             self._change_scenery(crop, height, rng)
             self._add_people(crop, height, rng)
-            for _ in range(rng.poisson(0.55 * (crop.allowed.size / UNIT_AREA) ** 0.7 * min(1, 120 / height))):
+            for _ in range(rng.poisson(0.75 * (crop.allowed.size / UNIT_AREA) ** 0.7 * min(1, 120 / height))):
                 paste.paste_ball(crop, self.banks.balls, height, rng)
         _drop_the_hidden(crop)
         return crop, height

@@ -128,7 +128,7 @@ def all_losses(outputs: tuple[Tensor, ...], batch: dict[str, Tensor]) -> Tensor:
             1.5 * behind_loss(logits, allowed[..., ::2, ::2]),
             2 * outline_loss(detail[:, heads.PERSON_DETAIL], batch["counts"][..., 0]),
             0.3 * outline_loss(detail[:, heads.BALL_DETAIL], batch["counts"][..., 1]),
-            0.7 * centre_loss(detail[:, heads.BALL_CENTRE], batch["ball_heat"]),
+            1.2 * centre_loss(detail[:, heads.BALL_CENTRE], batch["ball_heat"]),
             2 * box,
             score,
             0.6 * roles,

@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 from rtseg.core.jit import kernel
 from rtseg.training.soccer.cutouts import Bank, Cutout
-from rtseg.training.soccer.sample import BALL, GROUND, MAX_PEOPLE, Sample, heights, maybe
+from rtseg.training.soccer.sample import AUDIENCE, BALL, GROUND, MAX_PEOPLE, Sample, heights, maybe
 
 HEIGHT_TO_BALL = 0.11, 0.17
 FALLEN_SHARE = 0.04
@@ -82,6 +82,14 @@ def somewhere_on_grass(crop: Sample, rng: Generator) -> np.ndarray | None:
     return _one_of(crop.allowed[::_GRID, ::_GRID] == GROUND, rng)
 
 
+def _on_a_line(crop: Sample, rng: Generator) -> np.ndarray | None:
+    """Paint is bluer than any grass."""
+    blue, allowed = crop.image[::_GRID, ::_GRID, 2], crop.allowed[::_GRID, ::_GRID]
+    is_ground = maybe(allowed, GROUND) & ~maybe(allowed, AUDIENCE)
+    place = _one_of(is_ground & (blue > np.median(blue[is_ground]) + 45), rng) if is_ground.any() else None
+    return None if place is None else place // _GRID * _GRID
+
+
 def before_the_boards(crop: Sample, height: float, rng: Generator) -> np.ndarray | None:
     """A place on the grass at which somebody's chest is seen against what lies beyond it."""
     cells, chest = crop.allowed[::_GRID, ::_GRID], max(1, round(0.65 * height / _GRID))
@@ -149,13 +157,15 @@ def _drawn_ball(rng: Generator) -> Cutout:
 
 
 def paste_ball(crop: Sample, bank: Bank, person_height: float, rng: Generator) -> None:
-    """At a foot, on the grass or in the air, and often blurred by its speed."""
+    """At a foot, on a line, on the grass or in the air, and often blurred by its speed."""
     size = int(np.clip(person_height * rng.uniform(*HEIGHT_TO_BALL) + rng.random(), 4, 90))
     centre, place, in_front = somewhere_on_grass(crop, rng), rng.random(), _NOBODY
     if place < 0.4 and len(crop.people):
         x0, y0, x1, y1 = crop.people["box"][rng.integers(len(crop.people))]
         centre = np.array([rng.uniform(x0 - size, x1 + size), y1 - (y1 - y0) * abs(rng.normal(0, 0.2))])
         in_front = np.arange(MAX_PEOPLE + 1) > 0 if rng.random() < 0.25 else _NOBODY
+    elif place < 0.6 and (on_line := _on_a_line(crop, rng)) is not None:
+        centre = on_line + rng.normal(0, size / 4, 2)
     elif place > 0.85:
         centre = rng.uniform(0, crop.image.shape[1::-1])
     if centre is None:
