@@ -20,6 +20,7 @@ from rtseg.network.heads import (
 MIN_SCORE = 0.12
 MAX_LOG_ODDS = 30  # keeps the exponential finite
 SUPPRESSION = Suppression(same_iou=0.5, voting_iou=0.5, part_share=0.7, part_score=0.9)
+NEAR_HEIGHT = 160  # input pixels. A taller person is boxed better at a smaller size.
 CELLS_PER_HEIGHT = 16  # a near person has thousands of cells, of which this many down his height are asked
 CLAIM_MARGIN = 0.08  # of his height: how far beyond his box a pixel may still be his
 EMPTY_CELL_WEIGHT = 0.05  # a cell with nobody in it was never taught a box
@@ -64,6 +65,34 @@ def _candidates(head: np.ndarray) -> np.ndarray:
 def decode_people(head: np.ndarray) -> np.ndarray:
     """A row for each person, best first: x0, y0, x1, y1, score, and a probability for each role."""
     return suppress(_candidates(head), SUPPRESSION)
+
+
+@kernel
+def has_near_person(head: np.ndarray) -> bool:
+    for y in range(0, len(head), 2):
+        for x in range(0, head.shape[1], 2):
+            if head[y, x, INSTANCE_SCORE] > 0 and _edge(head, y, x, 3) - _edge(head, y, x, 1) > NEAR_HEIGHT:
+                return True
+    return False
+
+
+@kernel
+def take_near_people(head: np.ndarray, far_head: np.ndarray, outline: np.ndarray) -> None:
+    """Where a look at a smaller size shows a large person, his cells in `head` take what that look gives."""
+    across, down = head.shape[1] / far_head.shape[1], len(head) / len(far_head)
+    for y in range(len(head)):
+        for x in range(head.shape[1]):
+            if outline[2 * y, 2 * x] < CLAIMED_FROM_LOGIT and outline[2 * y + 1, 2 * x + 1] < CLAIMED_FROM_LOGIT:
+                continue
+            row, column = int((y + 0.5) / down), int((x + 0.5) / across)
+            if (_edge(far_head, row, column, 3) - _edge(far_head, row, column, 1)) * down < NEAR_HEIGHT:
+                continue
+            for channel in range(INSTANCE_SCORE, INSTANCE_CHANNELS):
+                head[y, x, channel] = far_head[row, column, channel]
+            for side in range(4):
+                edge = _edge(far_head, row, column, side) * (down if side % 2 else across)
+                distance = (edge - ((y if side % 2 else x) + 0.5) * STRIDE) * (1 if side >= 2 else -1)
+                head[y, x, side] = math.log(max(distance + EDGE_OFFSET, 1.0) / EDGE_UNIT)
 
 
 @kernel

@@ -11,6 +11,7 @@ import numpy as np
 from rtseg.camera.motion import Motion
 from rtseg.core.geometry import heights
 from rtseg.core.stopwatch import Stopwatch
+from rtseg.detect.instances import NEAR_HEIGHT
 from rtseg.detect.searched import EVERYWHERE, Searched
 from rtseg.detect.soccer import Scenery, find_scenery
 from rtseg.network.heads import STRIDE, Outputs
@@ -62,9 +63,11 @@ class Scout:
     def look(self, seen: Observation, expected: Expected) -> View:
         size = seen.spaces.input.size
         if self._viewer and not seen.is_whole_due and not expected.is_ball_lost:
-            margins = np.maximum(MARGIN * heights(expected.people), MIN_MARGIN)
+            tall = heights(expected.people)
+            margins = np.maximum(MARGIN * tall, MIN_MARGIN)
             boxes = np.vstack([expected.people + margins[:, None] * (-1, -1, 1, 1), expected.ball_areas])
-            layout = lay_out(boxes, size, self._viewer.max_area)
+            is_close_up = tall.max(initial=0) > NEAR_HEIGHT
+            layout = None if is_close_up else lay_out(boxes, size, self._viewer.max_area)
             self.is_crowded = layout is None
             if layout:
                 with self._stopwatch("inference"):

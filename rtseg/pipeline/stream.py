@@ -23,6 +23,7 @@ from rtseg.detect.anomalies import LENT_MAPS, AnomalyScorer, anomaly_map, borrow
 from rtseg.network.heads import Outputs
 from rtseg.network.model import SOCCER, fit_input, load_model
 from rtseg.pipeline import letterbox
+from rtseg.pipeline.far_look import FarLook
 from rtseg.pipeline.finishing import Finisher
 from rtseg.pipeline.numbers import open_number_engine
 from rtseg.pipeline.pins import parse_team
@@ -87,9 +88,11 @@ class Pipeline:
         self._lender = None
         if settings.anomalies and borrows_foreign_head(self.model):
             self._lender = engines.open_beside(engine, load_model(SOCCER), replace(shapes, maps=LENT_MAPS))
+        has_instances = "instances" in self.model.heads
+        self._far_look = FarLook(engines, engine, self.model) if has_instances else None
         self.on_gpu = engine.backend != "openvino"
         # A GPU takes less time over a whole picture than the trackers do, and need not wait for them.
-        has_tiles = settings.tiles and "instances" in self.model.heads and not (self.on_gpu or source.is_picture)
+        has_tiles = settings.tiles and has_instances and not (self.on_gpu or source.is_picture)
         self._viewer = SheetViewer(engines, engine, self.model) if has_tiles else None
         self.classes = dict(enumerate(self.model.mask_classes))
         if settings.anomalies:
@@ -205,4 +208,7 @@ class Pipeline:
 
     def _infer(self, frame: Frame) -> Outputs:
         with self.stopwatch("inference"):
-            return self.engine.infer(frame)
+            outputs = self.engine.infer(frame)
+            if self._far_look:
+                self._far_look.amend(outputs, frame)
+            return outputs

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.random import Generator
 
 from rtseg.core.geometry import centres, heights
+from rtseg.detect.instances import NEAR_HEIGHT
 from rtseg.pipeline.tiles import SHEET_WIDTH, lay_out
 from rtseg.training.soccer.sample import BACKGROUND, MAX_PEOPLE, Sample, surely, without_objects
 
 MARGINS, MIN_MARGIN = (0.1, 0.4), 6  # around a person: in his heights, and at least in pixels
 STRAYING = 0.07  # of his height: how far he may be from where he was expected
-MAX_HEIGHT = 170  # a taller person brings a whole frame
 BALL_REACH = 16, 50
 EMPTY_TILES = 2  # the ball, or a lost player, is often looked for where it is not
 MIN_ROWS, MAX_CROPS = 56, 3
@@ -35,7 +35,7 @@ def _copy_tile(crop: Sample, source: np.ndarray, sheet: Sample, target: np.ndarr
 
 def _sought(crop: Sample, rng: Generator) -> np.ndarray:
     """The boxes that the pipeline might ask for."""
-    people = crop.people["box"][heights(crop.people["box"]) < MAX_HEIGHT]
+    people = crop.people["box"][heights(crop.people["box"]) < NEAR_HEIGHT]
     tall = heights(people)[:, None]
     margins = np.maximum(tall * rng.uniform(*MARGINS, 2), MIN_MARGIN)
     shifts = np.tile(tall * rng.normal(0, STRAYING, (len(people), 2)), 2)
