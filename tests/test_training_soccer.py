@@ -93,7 +93,9 @@ def test_a_head_fitted_to_the_losses_decodes_to_two_overlapping_people_and_their
     assert people[:, :4] == pytest.approx(boxes, abs=1)
     assert (people[:, heads.INSTANCE_ROLES].argmax(1) == 1).all()
     truth = crop.owners[::2, ::2]
-    owners = assign_pixels(cells, np.where(truth, np.float32(5), np.float32(-5)), people[:, :4].copy())
+    owners = assign_pixels(
+        cells, np.where(truth, np.float32(5), np.float32(-5)), people[:, :4].copy(), people[:, 5:].copy()
+    )
     assert np.array_equal(owners + 1, truth)
 
 

@@ -11,7 +11,7 @@ from rtseg.network.heads import BOX_CHANNELS, OBJECTNESS
 
 # The box is in input pixels, and `roles` holds a probability for each of ROLES.
 PERSON = np.dtype([("box", np.float32, 4), ("score", np.float32), ("roles", np.float32, len(ROLES))])
-SCORE = OBJECTNESS
+SCORE, _ROLES = OBJECTNESS, OBJECTNESS + 1
 MIN_SCORE, SURE_SCORE = 0.1, 0.5
 MAX_LOG_SIZE = 3  # against the prior's
 MAX_CANDIDATES = 3000
@@ -26,6 +26,7 @@ class Suppression(NamedTuple):
     # same body, if it has at most this share of the score.
     part_share: float
     part_score: float
+    same_role: float = 0.0  # two whose roles are less likely than this to be the same are never one
 
 
 PRIOR_BOX_SUPPRESSION = Suppression(same_iou=0.5, voting_iou=0.6, part_share=0.8, part_score=1.0)
@@ -68,6 +69,15 @@ def overlap(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
 
 
 @kernel
+def same_role(first: np.ndarray, second: np.ndarray) -> float:
+    """Its probability, from that of each role."""
+    total = 0.0
+    for role in range(len(first)):
+        total += first[role] * second[role]
+    return total
+
+
+@kernel
 def _merge(rows: np.ndarray, rules: Suppression) -> np.ndarray:
     merged, taken, count = np.zeros(rows.shape, np.float32), np.zeros(len(rows), np.bool_), 0
     for best in range(len(rows)):
@@ -78,6 +88,8 @@ def _merge(rows: np.ndarray, rules: Suppression) -> np.ndarray:
             if taken[other]:
                 continue
             iou, share = overlap(rows[best], rows[other])
+            if other != best and (not iou or same_role(rows[best, _ROLES:], rows[other, _ROLES:]) < rules.same_role):
+                continue
             is_part = share > rules.part_share and rows[other, SCORE] <= rules.part_score * rows[best, SCORE]
             taken[other] = iou > rules.same_iou or is_part
             if iou > rules.voting_iou:

@@ -8,7 +8,7 @@ import numpy as np
 from rtseg.core.errors import UsageError
 from rtseg.detect import boxes
 from rtseg.detect.close_ups import with_close_ups
-from rtseg.detect.instances import assign_pixels, decode_people
+from rtseg.detect.instances import assign_pixels, believe_outlines, decode_people
 from rtseg.detect.owners import claim_pixels
 from rtseg.network.heads import BOX_HEADS, BOX_STRIDES, Outputs
 from rtseg.network.model import Model
@@ -22,7 +22,7 @@ class PeopleDecoder(Protocol):
     def owners(self, outputs: Outputs, people: np.ndarray) -> np.ndarray:
         """For each cell of `outputs["people"]`, whose it is: an int16 index into `people`, or `owners.NOBODY`.
 
-        `people` holds (n, 4) boxes in input pixels: those of `find` for the kits, and the tracks' for the mask.
+        `people` has the fields of `boxes.PERSON`: those of `find` for the kits, and the tracks' for the mask.
         """
         ...
 
@@ -39,17 +39,20 @@ class PriorBoxDecoder:
         return with_close_ups(boxes.as_people(boxes.suppress(rows)), outputs["people"])
 
     def owners(self, outputs: Outputs, people: np.ndarray) -> np.ndarray:
-        return claim_pixels(np.ascontiguousarray(people), *outputs["people"].shape)
+        return claim_pixels(np.ascontiguousarray(people["box"]), *outputs["people"].shape)
 
 
 class InstanceDecoder:
     """For the head in which each cell of a person gives his box."""
 
     def find(self, outputs: Outputs) -> np.ndarray:
-        return boxes.as_people(decode_people(outputs["instances"]))
+        people = decode_people(outputs["instances"])
+        believe_outlines(people, outputs["people"])
+        return boxes.as_people(people)
 
     def owners(self, outputs: Outputs, people: np.ndarray) -> np.ndarray:
-        return assign_pixels(outputs["instances"], outputs["people"], np.ascontiguousarray(people, np.float32))
+        places, roles = (np.ascontiguousarray(people[name], np.float32) for name in ("box", "roles"))
+        return assign_pixels(outputs["instances"], outputs["people"], places, roles)
 
 
 # Each decoder, under a head that only its models have.

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from rtseg.core.jit import kernel
-from rtseg.detect.boxes import Suppression, overlap, suppress
+from rtseg.detect.boxes import SURE_SCORE, Suppression, overlap, same_role, suppress
 from rtseg.detect.owners import NOBODY
 from rtseg.network.heads import (
     EDGE_OFFSET,
@@ -19,9 +19,12 @@ from rtseg.network.heads import (
 
 MIN_SCORE = 0.12
 MAX_LOG_ODDS = 30  # keeps the exponential finite
-SUPPRESSION = Suppression(same_iou=0.5, voting_iou=0.5, part_share=0.7, part_score=0.9)
+SUPPRESSION = Suppression(same_iou=0.5, voting_iou=0.5, part_share=0.7, part_score=0.9, same_role=0.25)
 NEAR_HEIGHT = 160  # input pixels. A taller person is boxed better at a smaller size.
 CELLS_PER_HEIGHT = 16  # a near person has thousands of cells, of which this many down his height are asked
+ROLE_WEIGHT = 0.5  # of having a pixel's role, against the IoU with its box
+# A box above the first score gets the second, if it shares little with sure ones, and enough of it passes this logit.
+DOUBTFUL_SCORE, BELIEVED_SCORE, MAX_SHARED, MIN_FILLED, PLAIN_LOGIT = 0.2, 0.55, 0.3, 0.15, 1.5
 CLAIM_MARGIN = 0.08  # of his height: how far beyond his box a pixel may still be his
 EMPTY_CELL_WEIGHT = 0.05  # a cell with nobody in it was never taught a box
 CLAIMED_FROM_LOGIT = -3.0  # of the person outline; smoothing and edge refinement may still take such pixels in
@@ -33,6 +36,17 @@ def _edge(head: np.ndarray, y: int, x: int, side: int) -> float:
     distance = EDGE_UNIT * np.exp(min(head[y, x, side], MAX_EDGE_LOGARITHM)) - EDGE_OFFSET
     centre = ((y if side % 2 else x) + 0.5) * STRIDE
     return centre + distance if side >= 2 else centre - distance
+
+
+@kernel
+def _set_roles(cell: np.ndarray, roles: np.ndarray) -> None:
+    """To their probabilities."""
+    total = 0.0
+    for role in range(len(roles)):
+        roles[role] = math.exp(min(cell[INSTANCE_SCORE + 1 + role] - cell[INSTANCE_SCORE + 1], MAX_LOG_ODDS))
+        total += roles[role]
+    for role in range(len(roles)):
+        roles[role] /= total
 
 
 @kernel
@@ -52,12 +66,7 @@ def _candidates(head: np.ndarray) -> np.ndarray:
             row = rows[count]
             row[0], row[1], row[2], row[3] = left, top, right, bottom
             row[INSTANCE_SCORE] = 1 / (1 + np.exp(-head[y, x, INSTANCE_SCORE]))
-            total = 0.0
-            for role in range(INSTANCE_SCORE + 1, INSTANCE_CHANNELS):
-                row[role] = math.exp(min(head[y, x, role] - head[y, x, INSTANCE_SCORE + 1], MAX_LOG_ODDS))
-                total += row[role]
-            for role in range(INSTANCE_SCORE + 1, INSTANCE_CHANNELS):
-                row[role] /= total
+            _set_roles(head[y, x], row[INSTANCE_SCORE + 1 :])
             count += right - left >= 1 and bottom - top >= 1
     return rows[:count]
 
@@ -65,6 +74,24 @@ def _candidates(head: np.ndarray) -> np.ndarray:
 def decode_people(head: np.ndarray) -> np.ndarray:
     """A row for each person, best first: x0, y0, x1, y1, score, and a probability for each role."""
     return suppress(_candidates(head), SUPPRESSION)
+
+
+@kernel
+def believe_outlines(people: np.ndarray, outline: np.ndarray) -> None:
+    """An odd pose gets a weak box. It is made sure if it is plainly filled by somebody whom no sure box holds."""
+    for index in range(len(people)):
+        person = people[index]
+        if not DOUBTFUL_SCORE < person[INSTANCE_SCORE] <= SURE_SCORE:
+            continue
+        is_apart = True
+        for other in people:
+            is_apart &= other[INSTANCE_SCORE] <= SURE_SCORE or overlap(person, other)[1] < MAX_SHARED
+        plain = total = 0
+        for y in range(int(person[1] / FINE_STRIDE), int(person[3] / FINE_STRIDE)):
+            for x in range(int(person[0] / FINE_STRIDE), int(person[2] / FINE_STRIDE)):
+                plain, total = plain + (outline[y, x] > PLAIN_LOGIT), total + 1
+        if is_apart and plain > MIN_FILLED * total:
+            person[INSTANCE_SCORE] = BELIEVED_SCORE
 
 
 @kernel
@@ -87,8 +114,9 @@ def take_near_people(head: np.ndarray, far_head: np.ndarray, outline: np.ndarray
             row, column = int((y + 0.5) / down), int((x + 0.5) / across)
             if (_edge(far_head, row, column, 3) - _edge(far_head, row, column, 1)) * down < NEAR_HEIGHT:
                 continue
-            for channel in range(INSTANCE_SCORE, INSTANCE_CHANNELS):
-                head[y, x, channel] = far_head[row, column, channel]
+            head[y, x, INSTANCE_SCORE] = far_head[row, column, INSTANCE_SCORE]
+            for role in range(INSTANCE_SCORE + 1, INSTANCE_CHANNELS):
+                head[y, x, role] = (head[y, x, role] + far_head[row, column, role]) / 2
             for side in range(4):
                 edge = _edge(far_head, row, column, side) * (down if side % 2 else across)
                 distance = (edge - ((y if side % 2 else x) + 0.5) * STRIDE) * (1 if side >= 2 else -1)
@@ -96,10 +124,11 @@ def take_near_people(head: np.ndarray, far_head: np.ndarray, outline: np.ndarray
 
 
 @kernel
-def assign_pixels(head: np.ndarray, outline: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """For each fine pixel of the person `outline`, the index of the box most like the one it gives, or NOBODY."""
+def assign_pixels(head: np.ndarray, outline: np.ndarray, boxes: np.ndarray, roles: np.ndarray) -> np.ndarray:
+    """For each fine pixel of the person `outline`, the index of the box and roles most like its own, or NOBODY."""
     height, width = outline.shape
     owners, given = np.full((height, width), NOBODY, np.int16), np.empty(4, np.float32)
+    own_roles = np.empty(roles.shape[1], np.float32)
     # Each cell's box and its weight, worked out only where two people meet. A weight of 0 marks the others.
     edges, weights = np.empty((*head.shape[:2], 4), np.float32), np.zeros(head.shape[:2], np.float32)
     for index in range(len(boxes)):
@@ -112,7 +141,9 @@ def assign_pixels(head: np.ndarray, outline: np.ndarray, boxes: np.ndarray) -> n
                 rival = owners[y, x]
                 if rival != NOBODY:
                     _box_at(head, outline, edges, weights, y, x, given)
-                    if overlap(given, boxes[index])[0] <= overlap(given, boxes[rival])[0]:
+                    _set_roles(head[y // 2, x // 2], own_roles)
+                    by_role = ROLE_WEIGHT * (same_role(own_roles, roles[index]) - same_role(own_roles, roles[rival]))
+                    if overlap(given, boxes[index])[0] + by_role <= overlap(given, boxes[rival])[0]:
                         continue
                 owners[y, x] = index
     return owners

@@ -64,7 +64,7 @@ def find_people(outputs: Outputs, ground: np.ndarray, decoder: PeopleDecoder) ->
     people, boxes = np.zeros(len(found), DETECTION), np.ascontiguousarray(found["box"])
     people[list(PERSON.names or ())] = found
     is_cut_off = boxes[:, Y1] > len(picture) - CUT_OFF_MARGIN * heights(boxes) - FAR_EDGE
-    owners = decoder.owners(outputs, boxes)
+    owners = decoder.owners(outputs, found)
     describe_people(people, _whole_bodies(boxes, is_cut_off), picture, outputs["people"], ground, owners)
     people["shows_legs"] = ~is_cut_off
     # Nobody can tell what a close-up's subject stands on.

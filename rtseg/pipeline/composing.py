@@ -29,7 +29,7 @@ class SoccerComposer:
             outputs = seen.outputs
             rule_out_goals(outputs["background"], seen.calibration, spaces)
         outline = outputs["people"]
-        owners = self._decoder.owners(outputs, people["box"])
+        owners = self._decoder.owners(outputs, people)
         if composing.smoothing:
             with self._stopwatch("smoothing"):
                 background = self._background.update(outputs.get("background"), outline, seen.motion)

@@ -17,7 +17,7 @@ from rtseg.network.model import Model, fit_input
 from rtseg.video.frame import Frame
 
 FAR_MAPS = ("instances", "background")
-FAR_SHARE = 0.4  # of the background's scores
+FAR_SHARE = 0.5  # of the background's scores
 
 
 class FarLook:

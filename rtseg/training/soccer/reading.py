@@ -10,7 +10,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rtseg.detect.ball import find_candidates
-from rtseg.detect.instances import assign_pixels, decode_people
+from rtseg.detect.boxes import as_people
+from rtseg.detect.decoders import InstanceDecoder
+from rtseg.detect.instances import decode_people
 from rtseg.network import heads
 from rtseg.network.model import fit_input
 from rtseg.video.frame import resize
@@ -56,7 +58,7 @@ def read_picture(
     head, to_picture = instances.permute(1, 2, 0).contiguous().cpu().numpy(), np.divide(size, fitted)
     people = decode_people(head)
     people = people[people[:, heads.INSTANCE_SCORE] >= min_score][:255]
-    owners = assign_pixels(head, outlines[0].cpu().numpy(), np.ascontiguousarray(people[:, :4]))
+    owners = InstanceDecoder().owners({"instances": head, "people": outlines[0].cpu().numpy()}, as_people(people))
     people[:, :4] *= np.tile(to_picture, 2)
     balls = find_candidates({"ball_centres": centres.cpu().numpy(), "ball": outlines[1].cpu().numpy()})
     logits, outlines = (functional.interpolate(m[None], size[::-1], mode="bilinear")[0] for m in (logits, outlines))
