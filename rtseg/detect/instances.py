@@ -21,6 +21,7 @@ MIN_SCORE = 0.12
 MAX_LOG_ODDS = 30  # keeps the exponential finite
 SUPPRESSION = Suppression(same_iou=0.5, voting_iou=0.5, part_share=0.7, part_score=0.9, same_role=0.25)
 NEAR_HEIGHT = 160  # input pixels. A taller person is boxed better at a smaller size.
+TILE_RIM = 18  # its own pixels
 CELLS_PER_HEIGHT = 16  # a near person has thousands of cells, of which this many down his height are asked
 ROLE_WEIGHT = 0.5  # of having a pixel's role, against the IoU with its box
 # A box above the first score gets the second, if it shares little with sure ones, and enough of it passes this logit.
@@ -104,23 +105,40 @@ def has_near_person(head: np.ndarray) -> bool:
 
 
 @kernel
+def _take_cell(head: np.ndarray, y: int, x: int, other: np.ndarray, scale: np.ndarray, offset: np.ndarray) -> None:
+    """From the head of another look, in whose pixels a point of `head`'s lies at `point * scale + offset`."""
+    column = int(((x + 0.5) * STRIDE * scale[0] + offset[0]) / STRIDE)
+    row = int(((y + 0.5) * STRIDE * scale[1] + offset[1]) / STRIDE)
+    head[y, x, INSTANCE_SCORE] = other[row, column, INSTANCE_SCORE]
+    for role in range(INSTANCE_SCORE + 1, INSTANCE_CHANNELS):
+        head[y, x, role] = (head[y, x, role] + other[row, column, role]) / 2
+    for side in range(4):
+        edge = (_edge(other, row, column, side) - offset[side % 2]) / scale[side % 2]
+        distance = (edge - ((y if side % 2 else x) + 0.5) * STRIDE) * (1 if side >= 2 else -1)
+        head[y, x, side] = math.log(max(distance + EDGE_OFFSET, 1.0) / EDGE_UNIT)
+
+
+@kernel
 def take_near_people(head: np.ndarray, far_head: np.ndarray, outline: np.ndarray) -> None:
-    """Where a look at a smaller size shows a large person, his cells in `head` take what that look gives."""
-    across, down = head.shape[1] / far_head.shape[1], len(head) / len(far_head)
+    """Where a look at the whole picture at a smaller size shows a large person, his cells take what it gives."""
+    scale, offset = np.empty(2), np.zeros(2)
+    scale[0], scale[1] = far_head.shape[1] / head.shape[1], len(far_head) / len(head)
     for y in range(len(head)):
         for x in range(head.shape[1]):
-            if outline[2 * y, 2 * x] < CLAIMED_FROM_LOGIT and outline[2 * y + 1, 2 * x + 1] < CLAIMED_FROM_LOGIT:
-                continue
-            row, column = int((y + 0.5) / down), int((x + 0.5) / across)
-            if (_edge(far_head, row, column, 3) - _edge(far_head, row, column, 1)) * down < NEAR_HEIGHT:
-                continue
-            head[y, x, INSTANCE_SCORE] = far_head[row, column, INSTANCE_SCORE]
-            for role in range(INSTANCE_SCORE + 1, INSTANCE_CHANNELS):
-                head[y, x, role] = (head[y, x, role] + far_head[row, column, role]) / 2
-            for side in range(4):
-                edge = _edge(far_head, row, column, side) * (down if side % 2 else across)
-                distance = (edge - ((y if side % 2 else x) + 0.5) * STRIDE) * (1 if side >= 2 else -1)
-                head[y, x, side] = math.log(max(distance + EDGE_OFFSET, 1.0) / EDGE_UNIT)
+            if outline[2 * y, 2 * x] > CLAIMED_FROM_LOGIT or outline[2 * y + 1, 2 * x + 1] > CLAIMED_FROM_LOGIT:
+                row, column = int((y + 0.5) * scale[1]), int((x + 0.5) * scale[0])
+                if _edge(far_head, row, column, 3) - _edge(far_head, row, column, 1) > NEAR_HEIGHT * scale[1]:
+                    _take_cell(head, y, x, far_head, scale, offset)
+
+
+@kernel
+def take_cells(head: np.ndarray, tile: np.ndarray, scale: np.ndarray, offset: np.ndarray) -> None:
+    """From a closer look at a tile, but not from its rim, which may show half a neighbour."""
+    for y in range(len(head)):
+        if TILE_RIM <= (y + 0.5) * STRIDE * scale[1] + offset[1] < len(tile) * STRIDE - TILE_RIM:
+            for x in range(head.shape[1]):
+                if TILE_RIM <= (x + 0.5) * STRIDE * scale[0] + offset[0] < tile.shape[1] * STRIDE - TILE_RIM:
+                    _take_cell(head, y, x, tile, scale, offset)
 
 
 @kernel

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from rtseg.backends.engine import Engine
 from rtseg.core.spaces import Region, Space
 from rtseg.network.heads import Outputs
@@ -14,6 +16,15 @@ class Look:
 
     outputs: Outputs
     space: Space  # its input's pixels, which know where in the frame they lie
+
+
+def enlarged_size(size: tuple[int, int], zoom: float, space: Space, picture: Space) -> tuple[int, int]:
+    """Of the picture's region that fills `size` at `zoom` times the scale of `space`. It is even, and fits."""
+    wanted = space.to(picture).sizes(np.divide(size, zoom)).tolist()
+    width, height = (
+        2 * min(max(1, round(length / 2)), whole // 2) for length, whole in zip(wanted, picture.size, strict=True)
+    )
+    return width, height
 
 
 def region_around(point: tuple[float, float], size: tuple[int, int], picture: Space) -> Region:

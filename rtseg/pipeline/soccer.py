@@ -44,7 +44,7 @@ class SoccerAnalyser:
             found = detect(view.outputs, self._decoder, view.scenery, view.searched)
         with self._stopwatch("second_look"):
             balls = found.balls
-            for region in self._second_look.requests(balls, expected.ball, seen.spaces):
+            for region in self._second_look.requests(balls, expected.ball, seen.spaces, seen.motion.is_cut):
                 balls = self._second_look.judge(balls, region, seen.picture, seen.spaces)
             found = rule_out_balls(replace(found, balls=balls), seen.calibration, seen.spaces)
         with self._stopwatch("tracking"):

@@ -23,6 +23,7 @@ from rtseg.detect.anomalies import LENT_MAPS, AnomalyScorer, anomaly_map, borrow
 from rtseg.network.heads import Outputs
 from rtseg.network.model import SOCCER, fit_input, load_model
 from rtseg.pipeline import letterbox
+from rtseg.pipeline.close_look import CloseLook
 from rtseg.pipeline.far_look import FarLook
 from rtseg.pipeline.finishing import Finisher
 from rtseg.pipeline.numbers import open_number_engine
@@ -89,7 +90,7 @@ class Pipeline:
         if settings.anomalies and borrows_foreign_head(self.model):
             self._lender = engines.open_beside(engine, load_model(SOCCER), replace(shapes, maps=LENT_MAPS))
         has_instances = "instances" in self.model.heads
-        self._far_look = FarLook(engines, engine, self.model) if has_instances else None
+        self._other_looks = [look(engines, engine, self.model) for look in (FarLook, CloseLook) if has_instances]
         self.on_gpu = engine.backend != "openvino"
         # A GPU takes less time over a whole picture than the trackers do, and need not wait for them.
         has_tiles = settings.tiles and has_instances and not (self.on_gpu or source.is_picture)
@@ -209,6 +210,6 @@ class Pipeline:
     def _infer(self, frame: Frame) -> Outputs:
         with self.stopwatch("inference"):
             outputs = self.engine.infer(frame)
-            if self._far_look:
-                self._far_look.amend(outputs, frame)
+            for look in self._other_looks:
+                look.amend(outputs, frame)
             return outputs

@@ -21,7 +21,7 @@ from rtseg.track.spares import ALONE, PLAIN_PROBABILITY, Sighting, SpareBalls, p
 
 # Evidence is earned for each frame of this length, and a longer frame counts as several, up to a limit.
 FRAME_S, MAX_FRAMES = 0.04, 3
-FIRST_FRAME_WEIGHT = 2.0  # a lone picture has only this frame to go by
+FIRST_FRAME_WEIGHT, FIRST_FRAME_ODDS = 2.0, 1.2  # a lone picture has only this frame to go by
 EVEN_PROBABILITY = 0.33  # a candidate this likely neither helps nor harms its path
 LOWEST_PROBABILITY, TOP_PROBABILITY = 0.02, 0.9
 FADING = 0.88  # of old evidence, each frame. It bounds how long a wrong path can outlive that evidence.
@@ -147,6 +147,8 @@ class BallTracker:
         ]
         has_flight = any(p.is_flying and not p.missed_s and p.probability > PLAIN_PROBABILITY for p in self._paths)
         paths = [self._extend(each, ground, body, frames) for each in self._spares.leave_out(sightings, has_flight)]
+        if not elapsed_s:
+            paths = [path._replace(score=path.score + FIRST_FRAME_ODDS) for path in paths]
         gaps = nearest[len(sightings) :]
         for path, gap, was_sought in zip(self._paths, gaps, searched.covers(expected).tolist(), strict=True):
             score, missed_s = path.score, path.missed_s

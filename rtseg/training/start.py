@@ -7,7 +7,7 @@ from rtseg.core.classes import NETWORK_CLASSES
 from rtseg.core.errors import UsageError
 from rtseg.network.heads import OPTIONAL_HEADS
 from rtseg.network.model import INSTANCES, load_model
-from rtseg.network.modules import build_network, load_network
+from rtseg.network.modules import build_network, load_network, read_weights
 from rtseg.training.recipe import IMAGENET, NOTHING, Recipe
 
 _HEAD = "segmentation_head."
@@ -44,5 +44,8 @@ def starting_network(recipe: Recipe, architecture: str, classes: tuple[str, ...]
 
 def with_foreign_head(network: nn.Module, recipe: Recipe) -> nn.Module:
     extended = build_network(INSTANCES, recipe.encoder, len(NETWORK_CLASSES), foreign=True)
+    if recipe.start_from not in (IMAGENET, NOTHING):  # its own head, if it has one, is a far better start than none
+        earlier = read_weights(load_model(recipe.start_from))
+        extended.load_state_dict({name: t for name, t in earlier.items() if name.startswith("foreign.")}, strict=False)
     extended.load_state_dict(network.state_dict(), strict=False)
     return extended
