@@ -114,6 +114,13 @@ def test_the_referee_s_kit_names_an_assistant_whom_the_network_doubts():
     assert officials.labels(outside, players()[:2], NO_GOAL, FRAME_S) == [Label.REFEREE, Label.PERSON]
 
 
+def test_on_a_placed_pitch_the_referee_is_named_in_midfield_whatever_a_far_assistant_seemed_to_wear():
+    officials, odd = Officials(), tracks((430, YELLOW, REFEREE), (900, PINK, (0.3, 0.7, 0)))
+    odd["is_placed"], odd["place"] = True, [(0, -34), (20, 10)]
+    assert officials.labels(odd[:1], players(), NO_GOAL, FRAME_S) == [Label.REFEREE]
+    assert officials.labels(odd[1:], players(), NO_GOAL, FRAME_S) == [Label.REFEREE]
+
+
 def test_a_track_that_changes_team_is_given_up_as_somebody_else():
     roles, people = Roles((None, None)), both_teams()
     play(roles, people)

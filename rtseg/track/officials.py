@@ -16,7 +16,7 @@ class RefereeWeights:
     """What adds to the evidence that somebody is a referee."""
 
     ROLE, EVEN_ROLE = 3, 0.25  # for the network's probability, above this even one
-    AMONG_PLAYERS = 1.0  # only until the referee's kit is known
+    IN_PLAY = 1.0  # he is among the players, or in midfield. It counts only until the referee's kit is known
     KIT, EVEN_KIT_DISTANCE = 4, 0.65  # for being nearer than this to that kit
     KIT_RANGE = (-0.7, 2)  # little against, since assistants and the fourth official may dress otherwise
 
@@ -38,6 +38,8 @@ BETWEEN_KEEPERS = 15  # body heights, at least
 SAME_BODY = 1.2  # body heights, at most
 SURE_OFFICIAL = 0.7  # the network's probability that names a referee or a keeper with no other evidence
 PLAYERS_EACH_SIDE = 2  # somebody with this many to the left and to the right is among the players
+# From the centre spot: midfield ends at the penalty areas, and assistants stay further across than this.
+MIDFIELD_M, ASSISTANT_M = 36.0, 28.0
 MIN_PLAYERS = 3  # being beyond fewer says nothing
 NEAR_GOAL = 2.0  # body heights. The evidence is whole within this, and gone at twice this.
 STRAY_GOAL_POINTS = 3  # a corner flag or a bit of line passes for a few points of goal
@@ -91,6 +93,14 @@ def _nearness_to_goal(spot: _Spot, players_height: float, goal: np.ndarray) -> f
     return min(max(2 - float(to_goal) / NEAR_GOAL, 0), 1)
 
 
+def _is_in_play(track: np.void, is_among_players: bool, near_goal: float) -> bool:
+    """Whether he is where only the referee goes. A far assistant seems to be among the players, unless he is placed."""
+    if not track["is_placed"]:
+        return is_among_players
+    along, across = track["place"].tolist()
+    return abs(across) < ASSISTANT_M and (is_among_players or (abs(along) < MIDFIELD_M and not near_goal))
+
+
 def _towards_b(keeper: _Spot, players: list[_Spot], labels: list[int]) -> float:
     """Above 0 if he seems to be team B's. Defenders stay nearer to their keeper, and outnumber the attackers."""
     distances = [math.hypot(x - keeper.x, (y - keeper.y) * FORESHORTENING) for x, y, _ in players]
@@ -119,8 +129,10 @@ class Officials:
             on_emptier_side = min(bisect_left(across, spot.x), len(across) - bisect_right(across, spot.x))
             is_among = on_emptier_side >= PLAYERS_EACH_SIDE
             is_beyond = on_emptier_side == 0 and len(across) >= MIN_PLAYERS
-            referee = self._referee_evidence(track, is_among)
-            keeper = self._keeper_evidence(track, _nearness_to_goal(spot, players_height, goal), is_among, is_beyond)
+            near_goal = _nearness_to_goal(spot, players_height, goal)
+            is_in_play = _is_in_play(track, is_among, near_goal)
+            referee = self._referee_evidence(track, is_in_play)
+            keeper = self._keeper_evidence(track, near_goal, is_among, is_beyond)
 
             lead = float(track["keeper_lead"]) * math.exp(-elapsed_s / LEAD_MEMORY_S)
             track["keeper_lead"] = lead = lead + (max(keeper, 0) - max(referee, 0)) * max(elapsed_s, MIN_VOTE_S)
@@ -132,7 +144,7 @@ class Officials:
             labels.append(Label.REFEREE if is_referee else Label.PERSON)
             if leans_to_keeper and keeper > CONVINCING:
                 merits[index] = (keeper - CONVINCING) * float(track["score"])
-            if is_among and track["visibility"] > TEACHING_VISIBILITY and track["score"] > TEACHING_SCORE:
+            if is_in_play and track["visibility"] > TEACHING_VISIBILITY and track["score"] > TEACHING_SCORE:
                 teachers.append(index)
 
         # A goal has one keeper. Of two candidates at the same end, the other is a steward or a referee, unless he is a
@@ -151,11 +163,11 @@ class Officials:
             self._referee_kit = _drawn_towards(self._referee_kit or kit, kit, elapsed_s)
         return labels
 
-    def _referee_evidence(self, track: np.void, is_among_players: bool) -> float:
+    def _referee_evidence(self, track: np.void, is_in_play: bool) -> float:
         weights = RefereeWeights
         evidence = weights.ROLE * (float(track["roles"][REFEREE_ROLE]) - weights.EVEN_ROLE)
         if self._referee_kit is None:
-            return evidence + weights.AMONG_PLAYERS * is_among_players
+            return evidence + weights.IN_PLAY * is_in_play
         by_kit = weights.KIT * (weights.EVEN_KIT_DISTANCE - math.dist(track["kit"].tolist(), self._referee_kit))
         return evidence + min(max(by_kit, weights.KIT_RANGE[0]), weights.KIT_RANGE[1])
 
