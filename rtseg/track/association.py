@@ -30,6 +30,7 @@ STEP_DEPTH_WEIGHT, RUN_DEPTH_WEIGHT = 2.0, 9.0
 BODY_M = 1.8
 # Somebody lost is about this far from the prediction, and this much further for each second.
 LOST_NOISE, LOST_SPEED = 0.3, 1.3
+STRAIGHT_RUN_S = 1.5  # after this he has turned, and the distance grows as a random walk's does
 MAX_DOUBT_S = 1.0  # of a track's time in a crowd counts as time lost
 # A track this unlike a known person is as likely to be a team-mate. The log-odds fall with the logarithm, to a limit.
 EVEN_UNLIKENESS, ODDS_PER_UNLIKENESS, MAX_LOOK_ODDS = 2.4, 4.0, 5.0
@@ -84,7 +85,8 @@ def reach_cost(known: np.void, track: np.void) -> float:
         squared_gap = (along * along + across * across) / BODY_M**2
     else:
         squared_gap = _squared_gap(known["box"], track["box"], RUN_DEPTH_WEIGHT)
-    deviation = LOST_NOISE + LOST_SPEED * (known["unseen_s"] + min(known["doubt_s"], MAX_DOUBT_S))
+    lost_s = known["unseen_s"] + min(known["doubt_s"], MAX_DOUBT_S)
+    deviation = LOST_NOISE + LOST_SPEED * min(lost_s, math.sqrt(STRAIGHT_RUN_S * lost_s))
     variance = deviation * deviation
     return squared_gap / variance / 2 + math.log(1 + variance) / 2
 
