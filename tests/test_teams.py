@@ -90,7 +90,7 @@ def test_a_team_keeps_its_letter_through_half_time():
     assert watch(learned, -0.3, 0.1, rounds=6) == pytest.approx([-0.3, 0.1], abs=0.05)
 
 
-def painted(shirts, light=lambda picture: picture, rows=120, is_ground=True):
+def painted(shirts, light=lambda picture: picture, rows=120, ground_from_row=0):
     """The detections of upright blocks on grass, in these 24x16 shirts."""
     picture, outline = np.full((rows, 480, 3), (85, 120, 55), float), np.full((rows // 2, 240), -6, np.float32)
     found, owners = np.zeros(len(shirts), PERSON), np.full(outline.shape, -1, np.int16)
@@ -101,12 +101,15 @@ def painted(shirts, light=lambda picture: picture, rows=120, is_ground=True):
         found[index] = (x, 30, x + 16, 70), 0.9, (0, 1, 0)
     decoder = SimpleNamespace(find=lambda _: found, owners=lambda *_: owners)
     outputs = {"picture": light(picture).astype(np.uint8), "people": outline}
-    return find_people(outputs, np.full((rows // 4, 120), is_ground), decoder)
+    return find_people(outputs, np.indices((rows // 4, 120))[0] >= ground_from_row // 4, decoder)
 
 
 def test_only_somebody_near_the_camera_needs_no_ground_at_his_feet():
-    near, far = (painted([(200, 40, 40)], rows=rows, is_ground=False)["on_ground"] for rows in (120, 480))
-    assert near == 1 and far < 0.1
+    near, far, on_a_title_card = (
+        painted([(200, 40, 40)], rows=rows, ground_from_row=first)["on_ground"]
+        for rows, first in ((120, 100), (480, 100), (120, 120))
+    )
+    assert near == 1 and far < 0.1 and on_a_title_card < 0.1
 
 
 def test_bluish_shade_changes_no_kit():

@@ -25,9 +25,9 @@ CUT_OFF_MARGIN = 0.03  # of its height, added to FAR_EDGE: a large box ends shor
 # A body that is cut off is taken to be this many times as tall as its box is wide, or as its box is tall if less.
 BUST_TO_HEIGHT = 2.4
 CLOSE_UP_TOP = 0.6  # of the picture's height. Somebody cut off who reaches above this is the subject of a close-up.
-CLOSE_UP_HEIGHT = (
-    0.22  # so is anybody this tall. A low camera shows boards behind him, and his box may end at the hips.
-)
+# So is anybody this tall, where this share of the picture is ground. A low camera has boards behind him, and his box
+# may end at the hips.
+CLOSE_UP_HEIGHT, MIN_GROUND = 0.22, 0.02
 OVERLAP_PENALTY = 2  # visibility lost for each share of a box that sure boxes cover
 # Whoever stands lower in the picture by this share of their height is in front. A box behind costs them less.
 CLEARLY_IN_FRONT, SHARE_FROM_BEHIND = 0.1, 0.35
@@ -69,6 +69,9 @@ def find_people(outputs: Outputs, ground: np.ndarray, decoder: PeopleDecoder) ->
     people["shows_legs"] = ~is_cut_off
     # Nobody can tell what a close-up's subject stands on.
     is_subject = is_cut_off & (boxes[:, Y0] < CLOSE_UP_TOP * len(picture))
-    people["on_ground"][is_subject | (heights(boxes) > CLOSE_UP_HEIGHT * len(picture))] = 1
+    is_subject |= (heights(boxes) > CLOSE_UP_HEIGHT * len(picture)) & (
+        np.count_nonzero(ground) > MIN_GROUND * ground.size
+    )
+    people["on_ground"][is_subject] = 1
     _note_visibility(people, *picture.shape[1::-1])
     return people
