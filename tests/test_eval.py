@@ -98,8 +98,9 @@ def test_a_user_s_class_is_the_ball_however_it_is_spelled(name):
     shutil.copytree(load_model("supercup").folder, "mine")
     text = Path("mine/model.json").read_text()
     Path("mine/model.json").write_text(text.replace('"ball"', '"spare"').replace('"team_a"', json.dumps(name)))
-    *_, result = rtseg.segment(SAMPLE, model="mine", duration_s=0.2)
-    assert [found for found in result.objects if found.class_name == name] == [result.ball]
+    results = list(rtseg.segment(SAMPLE, model="mine", duration_s=0.2))
+    named = [found for result in results for found in result.objects if found.class_name == name]
+    assert named == [result.ball for result in results if result.ball] != []
 
 
 def test_a_class_that_ranks_well_and_loses_the_argmax_is_flagged():

@@ -118,6 +118,7 @@ def rehearse(picture: Picture) -> None:
     centre = fitting.point_constraints(np.zeros((1, 2)), np.zeros((1, 2)), np.eye(2), 1)
     marked = marked_cells(np.zeros((1, 1, MARKING_CHANNELS)), np.ones((1, 1, 2)), np.ones((1, 1, 2)), PIXEL)
     Sighting(homography, centre, marked, picture.extent).on_markings(camera)
-    follower = Follower(*on_paint(camera, picture, station.belief, centre), centre, station, picture)
+    _, paint = on_paint(camera, picture, station.belief, centre)  # that fit may run wild, and see no pitch at all
+    follower = Follower(camera, paint, centre, station, picture)
     follower.update(picture, np.eye(3), 0)
     follower.flattened()
