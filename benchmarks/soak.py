@@ -1,9 +1,9 @@
 """Runs a whole match, and checks that speed, memory, sound and teams hold. Needs ffmpeg and a quiet machine.
 
-python benchmarks/soak.py [MINUTES] [HEIGHT]
+python benchmarks/soak.py CLIP [MINUTES]
 
-The match is the rendered sample over and over, so it has a cut every three seconds. A beep sounds at each
-repeat's first frame.
+The match is the clip over and over, which must be at 25 FPS and last whole seconds. A beep sounds at each repeat's
+first frame. The run writes an overlay, tracks and cameras.
 """
 
 import csv
@@ -20,36 +20,21 @@ import av
 import numpy as np
 import psutil
 
-SAMPLE = Path(__file__).resolve().parent.parent / "samples" / "match.mp4"
-LOOP_S, RATE = 6, 25
-BEEP = f"aevalsrc='0.5*sin(2*PI*440*t)*lt(mod(t,{LOOP_S}),0.2)':s=8000"
+RATE = 25
 TOLERANCE = 0.1
 
 
-def make_match(folder, loops, height):
-    def ffmpeg(*arguments):
-        subprocess.run(["ffmpeg", "-v", "error", *map(str, arguments)], cwd=folder, check=True)
-
-    ffmpeg("-i", SAMPLE, "-an", "-vf", f"scale=-2:{height}", "loop.mp4")
-    sound = "-f", "lavfi", "-i", BEEP, "-c:a", "aac", "-t", loops * LOOP_S
-    ffmpeg("-stream_loop", loops - 1, "-i", "loop.mp4", *sound, "-c:v", "copy", "match.mp4")
+def make_match(clip, folder, loops, loop_s):
+    beep = f"aevalsrc='0.5*sin(2*PI*440*t)*lt(mod(t,{loop_s}),0.2)':s=8000"
+    inputs = "-stream_loop", loops - 1, "-i", clip, "-f", "lavfi", "-i", beep, "-map", "0:v", "-map", "1:a"
+    outputs = "-c:v", "copy", "-c:a", "aac", "-t", loops * loop_s, folder / "match.mp4"
+    subprocess.run(["ffmpeg", "-v", "error", *map(str, (*inputs, *outputs))], check=True)
 
 
 def watch(folder):
     """Rows of seconds, frames written, resident MiB and those of them that are no file's, until the run ends."""
-    command = [
-        sys.executable,
-        "-m",
-        "rtseg",
-        "run",
-        "match.mp4",
-        "-o",
-        "o.mp4",
-        "--tracks",
-        "t.csv",
-        "--report",
-        "r.json",
-    ]
+    outputs = "-o", "o.mp4", "--tracks", "t.csv", "--cameras", "c.jsonl", "--report", "r.json"
+    command = [sys.executable, "-m", "rtseg", "run", "match.mp4", *outputs]
     process, rows = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL), []
     while process.poll() is None:
         if (tracks := folder / "t.csv").exists() and tracks.stat().st_size > 1000:
@@ -64,12 +49,12 @@ def watch(folder):
     return np.array(rows)
 
 
-def last_beep_error_s(path, loops):
+def last_beep_error_s(path, loops, loop_s):
     """How far the last beep is from the frame that it belongs to."""
     with av.open(path) as container:
         video = container.streams.video[0]
         frame_s = float(
-            sorted(p.pts for p in container.demux(video) if p.size)[(loops - 1) * LOOP_S * RATE] * video.time_base
+            sorted(p.pts for p in container.demux(video) if p.size)[(loops - 1) * loop_s * RATE] * video.time_base
         )
         container.seek(int((frame_s - 2) * av.time_base))
         for block in container.decode(audio=0):
@@ -77,11 +62,11 @@ def last_beep_error_s(path, loops):
                 return block.time + loud[0] / block.sample_rate - frame_s
 
 
-def team_agreement(path):
+def team_agreement(path, loop_s):
     """For each repeat, the share of players at one moment who have the team that they had in the first."""
     with path.open() as file:
         rows = (
-            r for r in csv.DictReader(file) if int(r["frame"]) % (LOOP_S * RATE) == 60 and r["class"].startswith("team")
+            r for r in csv.DictReader(file) if int(r["frame"]) % (loop_s * RATE) == 60 and r["class"].startswith("team")
         )
         moments = [list(group) for _, group in itertools.groupby(rows, lambda row: row["frame"])]
 
@@ -91,12 +76,15 @@ def team_agreement(path):
     return [Counter(first_team(row) == row["class"] for row in moment)[True] / len(moment) for moment in moments]
 
 
-def main(minutes, height):
-    loops = round(60 * minutes / LOOP_S)
+def main(clip, minutes):
+    with av.open(clip) as container:
+        loop_s = container.streams.video[0].frames // RATE
+    loops = round(60 * minutes / loop_s)
     with tempfile.TemporaryDirectory() as name:
-        make_match(folder := Path(name), loops, height)
+        make_match(clip, folder := Path(name), loops, loop_s)
         rows, report = watch(folder), json.loads((folder / "r.json").read_text())
-        error_s, agreement = last_beep_error_s(folder / "o.mp4", loops), team_agreement(folder / "t.csv")
+        error_s = last_beep_error_s(folder / "o.mp4", loops, loop_s)
+        agreement = team_agreement(folder / "t.csv", loop_s)
     tenths = [rows[rows[:, 1] * 10 // report["frames"] == tenth] for tenth in range(10)]
     fps = [np.ptp(tenth[:, 1]) / np.ptp(tenth[:, 0]) for tenth in tenths]
     # The kernel takes back the libraries' idle pages, which lowers the first and could hide a leak.
@@ -105,7 +93,7 @@ def main(minutes, height):
     print("FPS by tenth:", *np.round(fps, 1), "\nresident MiB:", *np.round(resident), "\nown MiB:", *np.round(memory))
     print(f"last beep {1000 * error_s:+.1f} ms from its frame; least team agreement {min(agreement):.2f}")
     checks = {
-        "frames": report["frames"] == loops * LOOP_S * RATE,
+        "frames": report["frames"] == loops * loop_s * RATE,
         "speed": abs(fps[9] / fps[1] - 1) < TOLERANCE,
         "memory": abs(memory[9] / memory[1] - 1) < TOLERANCE,
         "sound": abs(error_s) < 1 / RATE,
@@ -115,4 +103,4 @@ def main(minutes, height):
 
 
 if __name__ == "__main__":
-    sys.exit(main(float(sys.argv[1]) if len(sys.argv) > 1 else 90, int(sys.argv[2]) if len(sys.argv) > 2 else 720))
+    sys.exit(main(sys.argv[1], float(sys.argv[2]) if len(sys.argv) > 2 else 90))

@@ -19,6 +19,9 @@ RUNS = 2
 OUTPUTS = {
     "tracks": ["--tracks", "t.csv"],
     "overlay and tracks": ["-o", "o.mp4", "--tracks", "t.csv"],
+    "tracks, --no-tiles": ["--tracks", "t.csv", "--no-tiles"],
+    "--instances as .mkv": ["--instances", "i.mkv"],
+    "--matte as .mkv": ["--matte", "m.mkv"],
     "masks as PNG": ["--masks", "masks"],
     "masks as .mkv": ["--masks", "m.mkv"],
     "tracks, --anomalies": ["--tracks", "t.csv", "--anomalies"],
@@ -27,6 +30,7 @@ OUTPUTS = {
 COPIES = {
     "360p": ["-t", "15", "-vf", "scale=-2:360"],
     "4K": ["-t", "6", "-vf", "scale=-2:2160"],
+    "50 FPS": ["-t", "8", "-vf", "framerate=50"],
     "5 seconds": ["-t", "5", "-c", "copy"],
 }
 API = """

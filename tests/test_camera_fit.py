@@ -9,7 +9,7 @@ from rtseg import UsageError
 from rtseg.backends.engine import Shapes
 from rtseg.camera import fitting, lines, pinhole
 from rtseg.camera.calibrator import Calibrator
-from rtseg.camera.finding import Finder, rehearse
+from rtseg.camera.finding import Finder
 from rtseg.camera.following import GOOD_SUPPORT, POOR_SUPPORT, Follower, on_paint
 from rtseg.camera.landmarks import homography_of, read_landmarks
 from rtseg.camera.lines import Picture
@@ -239,11 +239,3 @@ def test_a_wild_answer_from_the_network_gives_no_camera_and_no_error(size):
     spaces = FrameSpaces.of(size, Region(0, 0, *size), size, (960, 544))
     calibrator = Calibrator(WildNetwork(random), None, None)
     assert all(calibrator.update(frame, spaces, motion(is_cut=True)).homography is None for _ in range(25))
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_compiling_ahead_survives_any_first_picture(seed):
-    rng, image = np.random.default_rng(seed), np.full((360, 640, 3), (60, 120, 50), np.uint8)
-    for x0, y0, x1, y1 in rng.integers(0, (640, 360, 640, 360), (30, 4)).tolist():
-        cv2.line(image, (x0, y0), (x1, y1), (255, 255, 255), 2)
-    assert rehearse(Picture.of(Frame.from_rgb(image), (1.0, 0.5))) is None

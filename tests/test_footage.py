@@ -79,3 +79,8 @@ def test_score_graphics_and_a_banner_over_the_grass_raise_no_alarm(data):
     for name in ("clips/river-boca_adbanner_1280x720", "teams/chelsea-milan"):
         results = rtseg.segment(data / f"{name}.mp4", anomalies=True, masks=False)
         assert not [found for result in results for found in result.objects if found.class_name == "unknown"]
+
+
+def test_a_run_may_start_on_a_close_up_whose_edges_pass_for_lines(cli, data):
+    clip = data / "clips" / "brighton_cuts_1280x574.mp4"
+    assert cli("run", clip, "--start", "10", "--duration", "0.2", "--tracks", "t.csv")[0] == 0
