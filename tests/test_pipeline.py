@@ -114,7 +114,7 @@ def test_a_script_may_end_in_the_middle_of_a_video():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "stage", ["video.display.Display.planes", "pipeline.stream.Pipeline._infer", "pipeline.soccer.paint_people"]
+    "stage", ["video.display.Display.planes", "pipeline.stream.Pipeline._infer", "pipeline.composing.paint_people"]
 )
 def test_an_error_in_any_thread_reaches_the_caller(monkeypatch, stage):
     def fail(*_):

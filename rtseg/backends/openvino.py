@@ -4,11 +4,13 @@ import ctypes
 import os
 import platform
 import threading
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import openvino
+from llvmlite.binding import get_host_cpu_features
 
 from rtseg.backends.compiled import find_compiled, keep_compiled
 from rtseg.backends.engine import Engine, Shapes
@@ -54,10 +56,12 @@ def _compile(
     path: Path, heads: tuple[str, ...], input_shape: tuple[int, ...], settings: dict[str, object]
 ) -> openvino.CompiledModel:
     core = _core()
-    processor = [core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+    # A home folder may be shared by machines, and a graph is compiled for the instructions that oneDNN may use.
+    processor = get_host_cpu_features().flatten(), sorted(item for item in os.environ.items() if "DNN" in item[0])
     key = digest(path.read_bytes(), repr((openvino.__version__, processor, heads, input_shape, settings)).encode())
     if kept := find_compiled(key):
-        return core.import_model(kept, "CPU", settings)
+        with suppress(RuntimeError):
+            return core.import_model(kept, "CPU", settings)
     graph = core.read_model(path)
     graph = openvino.Model([graph.output(name).node for name in heads], graph.get_parameters())
     graph.reshape(list(input_shape))
