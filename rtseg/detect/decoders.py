@@ -6,12 +6,16 @@ from typing import Protocol
 import numpy as np
 
 from rtseg.core.errors import UsageError
+from rtseg.core.geometry import heights
 from rtseg.detect import boxes
 from rtseg.detect.close_ups import with_close_ups
 from rtseg.detect.instances import assign_pixels, believe_outlines, decode_people
 from rtseg.detect.owners import claim_pixels
 from rtseg.network.heads import BOX_HEADS, BOX_STRIDES, Outputs
 from rtseg.network.model import Model
+
+# In a person's heights. The cells' mean box falls short of whichever hand or boot reaches furthest.
+LIMB_MARGINS = np.array([-0.018, -0.01, 0.018, 0.01])
 
 
 class PeopleDecoder(Protocol):
@@ -48,6 +52,8 @@ class InstanceDecoder:
     def find(self, outputs: Outputs) -> np.ndarray:
         people = decode_people(outputs["instances"])
         believe_outlines(people, outputs["people"])
+        grown = people[:, :4] + heights(people)[:, None] * LIMB_MARGINS
+        people[:, :4] = grown.clip(0, np.tile(outputs["picture"].shape[1::-1], 2))
         return boxes.as_people(people)
 
     def owners(self, outputs: Outputs, people: np.ndarray) -> np.ndarray:
