@@ -15,7 +15,7 @@ from rtseg.network.heads import BOX_HEADS, BOX_STRIDES, Outputs
 from rtseg.network.model import Model
 
 # In a person's heights. The cells' mean box falls short of whichever hand or boot reaches furthest.
-LIMB_MARGINS = np.array([-0.018, -0.01, 0.018, 0.01])
+LIMB_MARGINS = np.array([-0.008, -0.005, 0.008, 0.005])
 
 
 class PeopleDecoder(Protocol):
