@@ -80,7 +80,8 @@ def time_runs(clip, folder):
 
     print("| run | FPS | peak MiB | start-up and exit, s |\n|---|---|---|---|")
     both = OUTPUTS["overlay and tracks"]
-    time_run("first after installing", clip, [*both, "--duration", "5"], ["env", f"NUMBA_CACHE_DIR={folder}"], 1)
+    unused_caches = f"NUMBA_CACHE_DIR={folder}", f"XDG_CACHE_HOME={folder}"
+    time_run("first after installing", clip, [*both, "--duration", "5"], ["env", *unused_caches], 1)
     for name, options in OUTPUTS.items():
         run(clip, [*options, "--duration", "0.2"])  # compile
         time_run(name, clip, options)

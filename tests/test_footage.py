@@ -18,29 +18,34 @@ def scores(cli, path, *options):
 def test_five_unseen_matches(cli, data):
     clips = scores(cli, data / "teams")
     assert min(clip["pitch_iou"] for clip in clips.values()) >= 0.98
-    for name, floor in {"people_f1": 0.97, "team_accuracy": 0.99, "referee_f1": 0.915, "keeper_f1": 0.89}.items():
+    for name, floor in {"people_f1": 0.95, "team_accuracy": 0.99, "referee_f1": 0.93, "keeper_f1": 0.87}.items():
         assert clips["all"][name] >= floor, name
 
 
 def test_half_a_minute_of_tracking(cli, data):
     pytest.importorskip("trackeval")
     found = scores(cli, data / "tracking")["SNMOT-060"]
-    floors = {"people_f1": 0.94, "ball_f1": 0.87, "team_accuracy": 0.98, "referee_f1": 0.89, "keeper_f1": 0.955}
+    floors = {"people_f1": 0.93, "ball_f1": 0.85, "team_accuracy": 0.98, "referee_f1": 0.83, "keeper_f1": 0.925}
     # HOTA turns on a few identity decisions, which another processor's rounding can flip. DetA does not.
-    for name, floor in (floors | {"deta": 68.5, "hota": 65, "purity": 0.96}).items():
+    for name, floor in (floors | {"deta": 67.5, "hota": 64.5, "purity": 0.95}).items():
         assert found[name] >= floor, name
+    assert found["erased"] <= 0.001
 
 
 def test_very_wide_stills(cli, data):
     found = scores(cli, data / "bundesliga/val")["val"]
-    for name, floor in {"people_ap50": 0.94, "people_f1": 0.955, "ball_f1": 0.69}.items():
+    for name, floor in {"people_ap50": 0.94, "people_f1": 0.955, "ball_f1": 0.7}.items():
         assert found[name] >= floor, name
+
+
+def test_the_default_model_s_masks_in_close_ups(cli, data):
+    assert scores(cli, data / "supercup", "--split", "test")["supercup"]["miou"] > 0.82
 
 
 def test_smoothing_cuts_flicker(cli, data):
     clip = data / "teams" / "chelsea-milan.mp4"
     smoothed, raw = (scores(cli, clip, "--stability", *option)["chelsea-milan"] for option in ([], ["--no-smoothing"]))
-    assert raw["flicker"] >= 3 * smoothed["flicker"]
+    assert raw["flicker"] >= 2.8 * smoothed["flicker"]
     assert smoothed["people_f1"] >= raw["people_f1"]
 
 

@@ -131,4 +131,4 @@ def test_real_numbers_are_read_and_right(data):
                 rows.append((people[here][row], result.objects[column].number))
     right = [person for person, number in rows if worn[person] == number]
     print(f"precision {len(right) / len(rows):.3f} of {len(rows)} rows; {len(set(right))} of {len(worn)} people read")
-    assert len(right) >= 0.97 * len(rows) and len(set(right)) >= 6
+    assert len(right) >= 0.97 * len(rows) and len(set(right)) >= 7
