@@ -53,8 +53,8 @@ class PlanStore:
     ) -> tuple[_Loaded, Path]:
         """The loaded plan and its file. `load` gives None for a plan that TensorRT refuses."""
         graph = tensorrt_graph(model, precision, shapes)
-        builder = f"{self._trt.__version__} {self._gpu} {OPTIMISATION_LEVEL}"
-        stem = engine_name(model, precision, shapes, graph, builder.encode())
+        built_with = f"{self._trt.__version__} {self._gpu} {OPTIMISATION_LEVEL}"
+        stem = engine_name(model, precision, shapes, graph, built_with.encode())
         if found := self._find(stem, load):
             return found
         folder = self._folders[-1]
