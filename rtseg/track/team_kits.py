@@ -134,7 +134,8 @@ class TeamKits:
         for fixture in [self.fixture] if is_known else self._by_length():
             if (teams := fixture.teams) is None or not (fixture is self.fixture or fixture.count > SETTLED_SAMPLES):
                 continue
-            if (same := fixture.recognises(found)).any():  # a team keeps its letter, whoever is beside it
+            # A team keeps its letter, whoever is beside it. But half of a first guess may be no team at all.
+            if (same := fixture.recognises(found)).any() and (is_known or fixture.count > SETTLED_SAMPLES):
                 return _lead_of_swap(np.where(same, teams.gaps(found).T, np.linalg.norm(teams.axis) + SAME_TEAM)) > 0
             if abs(along := teams.axis @ found.axis) > SAME_AXIS * np.linalg.norm(teams.axis) * np.linalg.norm(
                 found.axis
