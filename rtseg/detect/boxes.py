@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rtseg.core.box_kernels import area, intersection
 from rtseg.core.classes import ROLES
 from rtseg.core.geometry import X0, X1, Y0, Y1
 from rtseg.core.jit import kernel
@@ -57,15 +58,10 @@ def decode(raw: np.ndarray, stride: int, priors: np.ndarray) -> np.ndarray:
 @kernel
 def overlap(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
     """Of two boxes: their IoU, and the share of the smaller that lies in the other."""
-    across = min(first[X1], second[X1]) - max(first[X0], second[X0])
-    down = min(first[Y1], second[Y1]) - max(first[Y0], second[Y0])
-    if across <= 0 or down <= 0:
+    shared = intersection(first, second)
+    if shared == 0:
         return 0.0, 0.0
-    one, other = (
-        (first[X1] - first[X0]) * (first[Y1] - first[Y0]),
-        (second[X1] - second[X0]) * (second[Y1] - second[Y0]),
-    )
-    return across * down / (one + other - across * down), across * down / min(one, other)
+    return shared / (area(first) + area(second) - shared), shared / min(area(first), area(second))
 
 
 @kernel

@@ -22,7 +22,7 @@ def open_number_engine(engines: Engines, main: Engine) -> Engine:
 
 def read_backs(votes: NumberVotes, people: np.ndarray, picture: Frame, spaces: FrameSpaces, engine: Engine) -> None:
     """Add the readings that are due. `people` are the tracks that the user sees in this frame."""
-    boxes = spaces.input.to(spaces.picture).boxes(people["box"])
+    boxes = spaces.input_to_picture.boxes(people["box"])
     is_clear = clear_backs(boxes, picture.size[0]) & (people["unseen_s"] == 0)
     ids, boxes = people["id"][is_clear].tolist(), boxes[is_clear]
     for track_id in votes.due(dict(zip(ids, heights(boxes).tolist(), strict=True)))[:LOOKS_PER_FRAME]:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from rtseg.core.geometry import X0, X1, Y0, Y1
+from rtseg.core.homography import FAR, transform_point
 from rtseg.core.jit import kernel
 from rtseg.track.association import CENTRE_NOISE, noise_factor
 
@@ -70,13 +71,10 @@ def place(tracks: np.ndarray, to_pitch: np.ndarray) -> None:
     for track in tracks:
         if track["unseen_s"]:
             continue
-        x, y = (track["box"][X0] + track["box"][X1]) / 2, track["box"][Y1]
-        x_rate, y_rate = track["velocity"][0], track["velocity"][1]
-        depth = to_pitch[2, 0] * x + to_pitch[2, 1] * y + to_pitch[2, 2]
-        track["is_placed"] = depth > 0
+        box, velocity = track["box"], track["velocity"]
+        x, y, x_by_u, x_by_v, y_by_u, y_by_v = transform_point(to_pitch, (box[X0] + box[X1]) / 2, np.float64(box[Y1]))
+        track["is_placed"] = x != FAR
         if track["is_placed"]:
-            depth_rate = to_pitch[2, 0] * x_rate + to_pitch[2, 1] * y_rate
-            for axis in range(2):
-                metres = (to_pitch[axis, 0] * x + to_pitch[axis, 1] * y + to_pitch[axis, 2]) / depth
-                rate = to_pitch[axis, 0] * x_rate + to_pitch[axis, 1] * y_rate
-                track["place"][axis], track["pace"][axis] = metres, (rate - metres * depth_rate) / depth
+            track["place"][0], track["place"][1] = x, y
+            track["pace"][0] = x_by_u * velocity[0] + x_by_v * velocity[1]
+            track["pace"][1] = y_by_u * velocity[0] + y_by_v * velocity[1]
