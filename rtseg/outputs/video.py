@@ -19,8 +19,9 @@ from rtseg.video.source import Source
 _LIMITED_RANGE = 1
 _ADTS_SYNC = 0xFFF  # the first twelve bits of such a header
 ENCODER_OPTIONS = {
-    # The next preset up takes twice the time, and rate control half as much again.
-    "libx264": {"preset": "ultrafast", "qp": "25", "g": "60"},
+    # The next preset up takes twice the time, and rate control half as much again. The wide dead zones drop the grass's
+    # faint noise, which costs a tenth of the time, and leave the overlay's edges as sharp.
+    "libx264": {"preset": "ultrafast", "qp": "25", "g": "60", "x264-params": "deadzone-inter=32:deadzone-intra=20"},
     nvidia.ENCODER: {"rc": "constqp", "qp": "23", "g": "60"},
 }
 

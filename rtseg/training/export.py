@@ -49,14 +49,28 @@ def _store_weights_in_half(graph: onnx.GraphProto) -> None:
             graph.node.insert(0, onnx.helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT))
 
 
+def _outside_the_layers(graph: onnx.GraphProto, is_after: bool) -> list[str]:
+    """The names of the nodes that come before every layer with weights, or after every one."""
+    reached: set[str] = set()
+    names = []
+    for node in graph.node[:: -1 if is_after else 1]:
+        entering, leaving = (node.output, node.input) if is_after else (node.input, node.output)
+        if node.op_type in ("Conv", "Gemm") or reached.intersection(entering):
+            reached.update(leaving)
+        elif node.op_type != "Constant":
+            names.append(node.name)
+    return names
+
+
 def _quantised(graph: onnx.ModelProto, pictures: Sequence[np.ndarray]) -> onnx.ModelProto:
     import nncf
 
     dataset = nncf.Dataset([{INPUT_NAME: picture[None]} for picture in pictures])
-    # The last convolutions cost little, and in floating point they keep the scores closest to FP32's.
-    last = nncf.IgnoredScope(patterns=[".*(head|predict).*(Conv|Gemm)"], validate=False)
+    # Pixels are bytes already. The heads' outputs have so wide a range that a byte would put a box's edge a tenth off.
+    ends = [name for is_after in (False, True) for name in _outside_the_layers(graph.graph, is_after)]
+    in_float = nncf.IgnoredScope(names=ends, validate=False)
     return nncf.quantize(
-        graph, dataset, subset_size=len(pictures), target_device=nncf.TargetDevice.CPU, ignored_scope=last
+        graph, dataset, subset_size=len(pictures), target_device=nncf.TargetDevice.CPU, ignored_scope=in_float
     )
 
 
@@ -90,9 +104,8 @@ def export_network(
     """Write any network into `model.folder`. An earlier model there is replaced only once this one is whole.
 
     The heads are those that the network names. `calibration_pictures`, (height, width, 3) uint8 each, give it an
-    INT8 graph, in which layers with "head" or "predict" in their names stay in floating point. `training_images` give
-    it logit statistics. Unless it segments, it takes only pictures of its `input_size`. `is_compact` halves its
-    files, by storing the weights in 8 bits.
+    INT8 graph, and `training_images` give it logit statistics. Unless it segments, it takes only pictures of its
+    `input_size`. `is_compact` halves its files, by storing the weights in 8 bits.
     """
     network = network.eval().cpu()
     with writing_model(model.folder) as folder:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from rtseg.core.classes import FIRST_ROLE_CHANNEL, ROLES
-from rtseg.core.geometry import box_iou, match
+from rtseg.core.geometry import box_iou, heights, match
 from rtseg.datasets.labelled import area_of
 from rtseg.network.heads import INSTANCE_ROLES, INSTANCE_SCORE
 from rtseg.training.soccer.repair import blobs
@@ -22,9 +22,10 @@ from rtseg.training.soccer.sample import (
 )
 from rtseg.training.soccer.teacher import Opinion
 
-SURE_PERSON, SURE_BALL, POSSIBLE_BALL = 0.5, 0.4, 0.1
+SURE_PERSON, SURE_BALL, POSSIBLE_BALL = 0.5, 0.5, 0.1
 POSSIBLE_ROLE = 0.04
 LOOSE_MATCH_IOU = 0.3
+CLOSE_UP_HEIGHT = 0.28  # of the picture's. The teacher may take a taller person for several.
 _ROLE_BITS = 1 << FIRST_ROLE_CHANNEL + np.arange(len(ROLES))
 
 
@@ -57,15 +58,27 @@ def _with_own_people(own: Sample, opinion: Opinion) -> Sample:
     return sample
 
 
+def _keep_outlined_people(sample: Sample, own: Sample) -> None:
+    for row in np.flatnonzero(own.people["is_tight"]):
+        box, roles, _ = own.people[row]
+        area = around(box, 1)
+        body = own.owners[area] == row + 1
+        sample.allowed[area][body], sample.owners[area][body] = own.allowed[area][body], sample.add_person(box, roles)
+
+
 def _add_teachers_people(sample: Sample, own: Sample, opinion: Opinion, is_careful: bool) -> None:
+    """Those whom the set does not outline."""
     pairs = match(1 - box_iou(opinion.people[:, :4], own.people["box"]), 1 - LOOSE_MATCH_IOU)
     labelled = dict(zip(*pairs, strict=True))
     for row, detection in enumerate(opinion.people):
+        if row in labelled and own.people["is_tight"][labelled[row]]:
+            continue
         area = around(detection, 4 + 0.1 * (detection[3] - detection[1]))
         body = opinion.owners[area] == row + 1
         if is_careful:  # its outline is finer than the teacher's
             grown = cv2.dilate(body.view(np.uint8), np.ones((9, 9), np.uint8)) > 0
             body = (body | (grown & (opinion.owners[area] == 0))) & surely(own.allowed[area], PERSON)
+        body &= sample.owners[area] == 0
         if (detection[INSTANCE_SCORE] < SURE_PERSON and row not in labelled) or body.sum() < 12:
             continue
         roles = int(own.people["roles"][labelled[row]]) if row in labelled else PERSON
@@ -75,8 +88,8 @@ def _add_teachers_people(sample: Sample, own: Sample, opinion: Opinion, is_caref
             sample.allowed[area][body] = opinion.allowed[area][body]
         sample.owners[area][body] = sample.add_person(detection[:4], _narrowed(roles, detection))
     if not is_careful:
-        for box in np.delete(own.people["box"], pairs[1], 0):  # labelled, but not found
-            sample.allowed[area_of(box)] |= PERSON
+        for box, _, is_tight in np.delete(own.people, pairs[1]):  # labelled, but not found
+            sample.allowed[area_of(box)] |= 0 if is_tight else PERSON
 
 
 def _add_teachers_balls(sample: Sample, own: Sample, opinion: Opinion) -> None:
@@ -93,13 +106,15 @@ def _add_teachers_balls(sample: Sample, own: Sample, opinion: Opinion) -> None:
 
 
 def complete(own: Sample, opinion: Opinion, labels_format: str) -> Sample:
-    if labels_format in ("yolo_polygons", "yolo_boxes"):
+    tallest = heights(np.vstack([own.people["box"], opinion.people[:, :4]])).max(initial=0)
+    if labels_format in ("yolo_polygons", "yolo_boxes") or tallest > CLOSE_UP_HEIGHT * len(own.image):
         sample = _with_own_people(own, opinion)
     else:
         is_careful = labels_format == "colour_masks"
         prevails = is_careful or (own.allowed == BALL) | ((own.allowed == GOAL_BAR) & (labels_format == "goal_corners"))
         sample = without_objects(own.image, _agreed(own.allowed, opinion.allowed, prevails))
         sample.balls = own.balls
+        _keep_outlined_people(sample, own)
         _add_teachers_people(sample, own, opinion, is_careful)
         if not is_careful and not len(own.balls):
             _add_teachers_balls(sample, own, opinion)

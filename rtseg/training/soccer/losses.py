@@ -11,7 +11,7 @@ from rtseg.training.soccer import targets
 LOSS_NAMES = ("classes", "behind", "people", "ball", "ball_centre", "box", "score", "roles")
 ROLE_WEIGHTS = (2.0, 1.0, 3.0)  # referees and keepers are few
 _CELLS = (0, 2, 3)
-_FORBIDDEN = 1e4
+_FORBIDDEN = 50.0  # any more, and its exponential would underflow, which a CPU is slow at
 
 
 def _logistic(logits: Tensor, wanted: Tensor) -> Tensor:
