@@ -148,6 +148,15 @@ def test_somebody_well_off_the_pitch_has_no_role():
     assert play(Roles((None, None)), people)[10:] == [Label.REFEREE, Label.PERSON, Label.PERSON]
 
 
+def test_a_substitute_has_no_team_but_a_player_keeps_his_for_a_throw_in():
+    roles, people = Roles((None, None)), both_teams((430, DARK, PLAYER), (500, DARK, PLAYER))
+    people["off_pitch_m"][10] = 3
+    play(roles, people)
+    play(roles, people)
+    people["off_pitch_m"][11] = 3
+    assert play(roles, people)[10:] == [Label.PERSON, Label.TEAM_A]
+
+
 @pytest.mark.parametrize(("is_placed", "keeper"), [(True, Label.GOALKEEPER_A), (False, Label.GOALKEEPER_B)])
 def test_a_keeper_s_end_tells_his_team_when_an_attacker_is_the_nearest(is_placed, keeper):
     officials, watched, odd = Officials(), players(), tracks((80, PINK, UNSURE))

@@ -32,7 +32,7 @@ from rtseg.video.frame import Frame
 EDGE_SHARE = 0.003  # of the picture's height: a box that ends this near its edge is cut off there
 MAX_BEYOND_LINES_M = 15.0  # further out lie the stands, which are not level with the pitch
 MIN_GROUND_SHARE = 0.05
-MIN_ON_PITCH_SHARE = 0.3  # of the people
+MIN_ON_PITCH, MIN_ON_PITCH_SHARE = 5, 0.3  # of the people. Either will do, as a stand in view holds any number.
 PERSON_HEIGHTS_M, MIN_PEOPLE_JUDGED = (1.2, 2.5), 3
 
 
@@ -58,7 +58,7 @@ def metres_off_pitch(boxes: np.ndarray, seen: Observation) -> np.ndarray:
     places = transform(to_pitch, feet_of(seen.spaces.input_to_displayed.boxes(boxes)))
     beyond = np.fmin(np.fmax((np.abs(places) - np.divide(size, 2)).max(1), 0), MAX_BEYOND_LINES_M)
     # A camera that puts nearly everybody off the pitch is the likelier thing to be wrong.
-    return np.asarray(beyond * (np.count_nonzero(beyond == 0) / len(beyond) >= MIN_ON_PITCH_SHARE))
+    return np.asarray(beyond * (np.count_nonzero(beyond == 0) >= min(MIN_ON_PITCH, MIN_ON_PITCH_SHARE * len(beyond))))
 
 
 def _shows_play(scene: Scene) -> bool:

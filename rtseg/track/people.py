@@ -52,6 +52,7 @@ SOUGHT_S = 0.4  # and still be looked for between whole frames
 FOLLOW_S = 1.2
 
 MIN_ON_GROUND, MIN_MEAN_SCORE = 0.5, 0.3
+SPECTATOR_M = 8.0  # further beyond the lines, somebody is one of the crowd
 EDGE_MARGIN = 2  # input pixels. Somebody missed this near the edge has left.
 
 
@@ -90,6 +91,7 @@ def _reported(tracks: np.ndarray, width: int, height: int) -> np.ndarray:
         is_inside = min(box[X0], box[Y0], width - box[X1], height - box[Y1]) > EDGE_MARGIN
         is_there = track["missed_s"] == 0 or (is_inside and track["missed_s"] < min(COAST_S, track["seen_s"] / 2))
         is_credible = track["on_ground"] > MIN_ON_GROUND and track["mean_score"] > MIN_MEAN_SCORE
+        is_credible &= track["off_pitch_m"] < SPECTATOR_M
         is_reported[row] = track["id"] > 0 and not track["is_ended"] and is_there and is_credible
     return is_reported
 
@@ -133,7 +135,8 @@ class PeopleTracker:
         is_sure = people["score"] > SURE_SCORE
         strangers = self._follow(people.compress(is_sure), FOLLOW_S, MATCH_LIMIT, motion.elapsed_s)
         self._follow(people.compress(~is_sure), COAST_S, WEAK_MATCH_LIMIT, motion.elapsed_s)
-        self._start(strangers.compress(strangers["on_ground"] > MIN_ON_GROUND))
+        is_near_play = (strangers["on_ground"] > MIN_ON_GROUND) & (strangers["off_pitch_m"] < SPECTATOR_M)
+        self._start(strangers.compress(is_near_play))
         motion_filter.place(self.tracks, motion_filter.NO_PITCH if to_pitch is None else to_pitch)
         tracks = self._identities.update(self.tracks, self._proved(motion.is_cut), motion.elapsed_s, motion.is_cut)
         self.tracks = tracks.compress((tracks["id"] > 0) | (tracks["missed_s"] < UNCONFIRMED_S))

@@ -17,6 +17,7 @@ TEACHING_VISIBILITY, TEACHING_ON_GROUND, MAX_OFFICIAL_PROBABILITY = 0.5, 0.6, 0.
 
 # Beyond the lines by more, somebody takes no part. One with a role may stray further, after the ball or for a run-up.
 BYSTANDER_M, STRAYING_M = 3.5, 7.0
+SUBSTITUTE_M = 2.2  # further out, a team's kit makes nobody a player until he has been seen nearer
 MAX_OFFICIALS = 5  # in view, unless the players are more. Otherwise the kits are another match's.
 
 _IS_KEEPER = np.isin(np.arange(len(Label)), KEEPERS)
@@ -91,6 +92,7 @@ class Roles:
 
     def _name(self, seen: np.ndarray, winners: np.ndarray, goal: np.ndarray, elapsed_s: float) -> None:
         seen["label"] = _LABEL_OF_WINNER[winners]
+        seen["label"][(seen["off_pitch_m"] > SUBSTITUTE_M) & (seen["role_s"] <= PROVED_S)] = _PERSON
         officials, players = self.kits.fixture.officials, seen.compress(seen["label"] != _PERSON)
         officials.ends.watch(players, elapsed_s)
         (rows,) = (winners == NEITHER).nonzero()

@@ -180,6 +180,8 @@ class Crops:
         if rng.random() < 0.07:
             scenery.draw_goal(crop, person_height, rng)
         if rng.random() < 0.12:
+            scenery.draw_flag(crop, person_height, rng)
+        if rng.random() < 0.12:
             scenery.draw_lettering(crop, rng)
         if rng.random() < 0.25:
             paste.paint_spot(crop, person_height, rng)

@@ -1,4 +1,4 @@
-"""Draws scenery that the sets have too little of: goals, boards, sky, lettering, poles and other floors."""
+"""Draws scenery that the sets have too little of: goals, boards, sky, lettering, flags, poles and other floors."""
 
 import string
 
@@ -93,6 +93,24 @@ def draw_railing(crop: Sample, person_height: float, rng: Generator) -> None:
     ]
     coverage = _lines(crop.allowed.shape, bars, person_height * rng.uniform(0.02, 0.07))
     paint(crop, coverage * rng.uniform(0.5, 1), _white(rng), AUDIENCE | ADVERTISEMENT)
+
+
+def draw_flag(crop: Sample, person_height: float, rng: Generator) -> None:
+    """A corner flag passes for a thin person, and an assistant's flag for a yellow ball."""
+    foot = somewhere_on_grass(crop, rng)
+    if foot is None:
+        return
+    height, shape = person_height * rng.uniform(0.8, 1.1), crop.allowed.shape
+    top, colour = foot - (height * rng.normal(0, 0.04), height), np.array([250, rng.uniform(30, 240), 40])
+    if rng.random() < 0.75:
+        paint(crop, _lines(shape, [np.array([foot, top])], height / 35), _white(rng) if rng.random() < 0.6 else colour)
+    across, down = height * np.array([[rng.uniform(-0.28, 0.28), rng.uniform(0, 0.15)], [0, rng.uniform(0.18, 0.28)]])
+    for row, column in np.ndindex(3, 3):
+        square = (
+            top + np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) @ (across, down) / 3 + (row * down + column * across) / 3
+        )
+        cloth = cv2.fillPoly(np.zeros(shape, np.uint8), [square.round().astype(np.int32)], (255,), cv2.LINE_AA)
+        paint(crop, cloth, colour * (1, rng.uniform(0.6, 1) if (row + column) % 2 else 1, 1))
 
 
 def draw_sky(crop: Sample, rng: Generator) -> None:
