@@ -69,11 +69,12 @@ def test_cuts_are_found_and_the_teams_do_not_swap(data, name, cuts):
 
 
 def test_photographers_and_a_stand_in_the_foreground_take_no_part(data):
-    results = list(rtseg.segment(data / "clips" / "krasnodar-olympiacos_1920x1080.mp4", masks=False))
-    placed = [found for result in results[225:265] for found in result.objects if found.pitch_y is not None]
-    beyond = [found for found in placed if found.pitch_y > 34 + 4.5]
-    assert {found.class_name for found in beyond} == {"person"}
-    assert max(found.pitch_y for found in beyond) < 34 + 10
+    results = list(rtseg.segment(data / "clips" / "krasnodar-olympiacos_1920x1080.mp4"))
+    for result in results[225:265]:
+        assert max(found.pitch_y or 0 for found in result.objects) < 34 + 4.5
+        assert 10 <= len(result.objects) <= 20
+    beside_the_pitch = results[260].mask[800:1000, 1400:1560]
+    assert set(beside_the_pitch[beside_the_pitch > rtseg.Label.BALL]) == {rtseg.Label.PERSON}
 
 
 def test_the_audit_of_the_super_cup_set(cli, data):

@@ -69,7 +69,7 @@ def test_the_network_finds_the_real_ball_from_a_place_beside_it(sample_results):
         SecondLook(engines, main, model, spaces),
         spaces.displayed.to(spaces.input).points(result.ball.centre),
     )
-    (region,) = second_look.requests(balls(), place + (7, -5), spaces)
+    (region,) = second_look.regions([place + (7, -5)], spaces)
     best = np.sort(second_look.judge(balls(), region, frame, spaces), order="probability")[-1]
     assert best["probability"] > 0.3
     assert best["position"] == pytest.approx(place, abs=2)

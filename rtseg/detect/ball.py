@@ -17,6 +17,7 @@ MAX_CANDIDATES = 6
 PEAK_RADIUS = 2  # cells. A peak is the highest this near, and lies at the mean of those cells.
 PEAK_SHARPNESS = 2  # the power of each cell's odds in that mean
 MIN_DIAMETER = 4.0
+EDGE_LOGIT = -1.0  # the outline is timid at the ball's rim, which is blurred or in shade
 LARGE_DIAMETER = 3 * STRIDE  # a larger ball's peak is broad, and its outline exact
 
 # A closer look judges the candidates this near its centre, as a share of its side, if they are small enough to fit.
@@ -45,7 +46,7 @@ def _any_set(outline: np.ndarray, left: int, top: int, right: int, bottom: int) 
     is_set = False
     for y in range(max(top, 0), min(bottom, len(outline))):
         for x in range(max(left, 0), min(right, outline.shape[1])):
-            is_set |= outline[y, x] > 0
+            is_set |= outline[y, x] > EDGE_LOGIT
     return is_set
 
 

@@ -27,7 +27,10 @@ class Suppression(NamedTuple):
     # same body, if it has at most this share of the score.
     part_share: float
     part_score: float
-    same_role: float = 0.0  # two whose roles are less likely than this to be the same are never one
+    # Two whose roles are less likely than this to be the same are two people, unless they have the IoU that follows:
+    # a shirt may look like a referee's, and the legs below it like a player's.
+    same_role: float = 0.0
+    any_role_iou: float = 0.0
 
 
 PRIOR_BOX_SUPPRESSION = Suppression(same_iou=0.5, voting_iou=0.6, part_share=0.8, part_score=1.0)
@@ -84,7 +87,9 @@ def _merge(rows: np.ndarray, rules: Suppression) -> np.ndarray:
             if taken[other]:
                 continue
             iou, share = overlap(rows[best], rows[other])
-            if other != best and (not iou or same_role(rows[best, _ROLES:], rows[other, _ROLES:]) < rules.same_role):
+            if not iou:
+                continue
+            if iou < rules.any_role_iou and same_role(rows[best, _ROLES:], rows[other, _ROLES:]) < rules.same_role:
                 continue
             is_part = share > rules.part_share and rows[other, SCORE] <= rules.part_score * rows[best, SCORE]
             taken[other] = iou > rules.same_iou or is_part

@@ -19,7 +19,9 @@ from rtseg.network.heads import (
 
 MIN_SCORE = 0.12
 MAX_LOG_ODDS = 30  # keeps the exponential finite
-SUPPRESSION = Suppression(same_iou=0.5, voting_iou=0.5, part_share=0.7, part_score=0.9, same_role=0.25)
+SUPPRESSION = Suppression(
+    same_iou=0.5, voting_iou=0.5, part_share=0.7, part_score=0.9, same_role=0.25, any_role_iou=0.68
+)
 NEAR_HEIGHT = 160  # input pixels. A taller person is boxed better at a smaller size.
 TILE_RIM = 18  # its own pixels
 CELLS_PER_HEIGHT = 16  # a near person has thousands of cells, of which this many down his height are asked

@@ -17,7 +17,8 @@ from rtseg.camera.lines import Picture
 from rtseg.camera.pitch import PitchSize
 from rtseg.core.class_names import is_ball
 from rtseg.core.classes import Label
-from rtseg.core.homography import transform, transform_point
+from rtseg.core.geometry import centres
+from rtseg.core.homography import inverse, transform, transform_point
 from rtseg.core.jit import kernel
 from rtseg.core.results import TrackedObject
 from rtseg.core.spaces import Space
@@ -25,6 +26,7 @@ from rtseg.network.model import load_model
 from rtseg.network.pitch_heads import CALIBRATION
 from rtseg.pipeline.scene import Observation, Scene
 from rtseg.pipeline.settings import Settings
+from rtseg.track.association import BODY_M
 from rtseg.track.positions import Place, Walkers, feet_of, footings_of
 from rtseg.track.rolling import BALL_RADIUS_M, RollingBall
 from rtseg.video.frame import Frame
@@ -50,12 +52,17 @@ def boxes_of(objects: list[TrackedObject]) -> np.ndarray:
     return np.array([found.box for found in objects], float).reshape(-1, 4)
 
 
-def metres_off_pitch(boxes: np.ndarray, seen: Observation) -> np.ndarray:
-    """How far beyond the lines each person stands, for boxes in input pixels. It is 0 where that is not known."""
-    to_pitch, size = seen.calibration.to_pitch, seen.calibration.pitch_size
-    if to_pitch is None or size is None or not len(boxes):
-        return np.zeros(len(boxes))
-    places = transform(to_pitch, feet_of(seen.spaces.input_to_displayed.boxes(boxes)))
+def metres_off_pitch(people: np.ndarray, seen: Observation) -> np.ndarray:
+    """How far beyond the lines each of these detections stands. It is 0 where that is not known."""
+    to_pitch, projection, size = seen.calibration.to_pitch, seen.calibration.projection, seen.calibration.pitch_size
+    if to_pitch is None or size is None or not len(people):
+        return np.zeros(len(people))
+    boxes, is_cut_off = seen.spaces.input_to_displayed.boxes(people["box"]), people["shows_legs"] == 0
+    places = transform(to_pitch, feet_of(boxes))
+    if projection is not None and is_cut_off.any():  # a coach at the picture's foot is placed by his head
+        at_head_height = projection @ [[1, 0, 0], [0, 1, 0], [0, 0, -BODY_M], [0, 0, 1]]
+        heads = np.column_stack([centres(boxes)[:, 0], boxes[:, 1]])
+        places[is_cut_off] = transform(inverse(at_head_height), heads[is_cut_off])
     beyond = np.fmin(np.fmax((np.abs(places) - np.divide(size, 2)).max(1), 0), MAX_BEYOND_LINES_M)
     # A camera that puts nearly everybody off the pitch is the likelier thing to be wrong.
     return np.asarray(beyond * (np.count_nonzero(beyond == 0) >= min(MIN_ON_PITCH, MIN_ON_PITCH_SHARE * len(beyond))))

@@ -6,6 +6,7 @@ from functools import partial
 from rtseg.backends.engine import Engine
 from rtseg.core.results import Team
 from rtseg.core.stopwatch import Stopwatch
+from rtseg.detect.boxes import SURE_SCORE
 from rtseg.detect.decoders import people_decoder
 from rtseg.detect.soccer import detect
 from rtseg.network.model import Model
@@ -15,7 +16,7 @@ from rtseg.pipeline.placing import metres_off_pitch
 from rtseg.pipeline.ruling_out import rule_out_balls
 from rtseg.pipeline.scene import Composing, Observation, Scene, to_objects
 from rtseg.pipeline.scout import Scout
-from rtseg.pipeline.second_look import SecondLook
+from rtseg.pipeline.second_look import SecondLook, first_places, places_in_doubt
 from rtseg.track.soccer import SoccerTracker
 
 
@@ -44,11 +45,13 @@ class SoccerAnalyser:
             found = detect(view.outputs, self._decoder, view.scenery, view.searched)
         with self._stopwatch("second_look"):
             balls = found.balls
-            for region in self._second_look.requests(balls, expected.ball, seen.spaces, seen.motion.is_cut):
+            sure = found.people["box"][found.people["score"] > SURE_SCORE] if seen.motion.is_cut else None
+            places = places_in_doubt(balls, expected.ball) if sure is None else first_places(balls, sure)
+            for region in self._second_look.regions(places, seen.spaces):
                 balls = self._second_look.judge(balls, region, seen.picture, seen.spaces)
             found = rule_out_balls(replace(found, balls=balls), seen.calibration, seen.spaces)
         with self._stopwatch("tracking"):
-            found.people["off_pitch_m"] = metres_off_pitch(found.people["box"], seen)
+            found.people["off_pitch_m"] = metres_off_pitch(found.people, seen)
             if seen.calibration.view == "main" and (to_pitch := seen.calibration.to_pitch) is not None:
                 found = replace(found, to_pitch=to_pitch @ seen.spaces.input_to_displayed.matrix)
             tracked = self._tracker.update(found, seen.motion)

@@ -17,7 +17,7 @@ from rtseg.core.homography import FAR
 from rtseg.core.jit import kernel
 from rtseg.detect.searched import EVERYWHERE, Searched
 from rtseg.network.heads import STRIDE
-from rtseg.track.spares import ALONE, PLAIN_PROBABILITY, Sighting, SpareBalls, point_mover
+from rtseg.track.spares import ALONE, PLAIN_PROBABILITY, Sighting, SpareBalls, likely_in_play, point_mover
 
 # Evidence is earned for each frame of this length, and a longer frame counts as several, up to a limit.
 FRAME_S, MAX_FRAMES = 0.04, 3
@@ -146,7 +146,8 @@ class BallTracker:
             for position, size, probability, gap in zip(*columns, nearest, strict=False)
         ]
         has_flight = any(p.is_flying and not p.missed_s and p.probability > PLAIN_PROBABILITY for p in self._paths)
-        paths = [self._extend(each, ground, body, frames) for each in self._spares.leave_out(sightings, has_flight)]
+        kept = self._spares.leave_out(sightings, has_flight)
+        paths = [self._extend(each, ground, body, frames) for each in (kept if elapsed_s else likely_in_play(kept))]
         if not elapsed_s:
             paths = [path._replace(score=path.score + FIRST_FRAME_ODDS) for path in paths]
         gaps = nearest[len(sightings) :]

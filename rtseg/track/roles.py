@@ -16,8 +16,9 @@ LEARNING_INTERVAL_S, FIRST_LEARNING_INTERVAL_S = 0.4, 0.1  # the second holds un
 TEACHING_VISIBILITY, TEACHING_ON_GROUND, MAX_OFFICIAL_PROBABILITY = 0.5, 0.6, 0.6
 
 # Beyond the lines by more, somebody takes no part. One with a role may stray further, after the ball or for a run-up.
-BYSTANDER_M, STRAYING_M = 3.5, 7.0
-SUBSTITUTE_M = 2.2  # further out, a team's kit makes nobody a player until he has been seen nearer
+BYSTANDER_M, STRAYING_M = 3.0, 7.0
+SUBSTITUTE_M = 1.5  # further out, a team's kit makes nobody a player until he has been seen nearer
+STAFF_M = 1.2  # the technical areas begin here
 MAX_OFFICIALS = 5  # in view, unless the players are more. Otherwise the kits are another match's.
 
 _IS_KEEPER = np.isin(np.arange(len(Label)), KEEPERS)
@@ -28,6 +29,13 @@ _PERSON = int(Label.PERSON)  # numpy is slow to convert an enum
 def _as_official(tracks: np.ndarray) -> np.ndarray:
     """The network's probability of the likelier of referee and keeper."""
     return np.maximum(tracks["roles"][:, REFEREE_ROLE], tracks["roles"][:, KEEPER_ROLE])
+
+
+def are_staff(tracks: np.ndarray) -> np.ndarray:
+    """Which are coaches, stewards or photographers: off the pitch, with no role and in neither team's kit."""
+    votes = tracks["votes"]
+    is_in_no_team = votes[:, NEITHER] >= votes[:, 0] + votes[:, 1]
+    return np.asarray((tracks["off_pitch_m"] > STAFF_M) & (tracks["label"] == _PERSON) & is_in_no_team)
 
 
 def _note_roles(seen: np.ndarray, elapsed_s: float) -> np.ndarray:

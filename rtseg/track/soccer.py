@@ -13,7 +13,7 @@ from rtseg.track.daylight import Daylight
 from rtseg.track.estimates import Estimate
 from rtseg.track.numbers import NumberVotes
 from rtseg.track.people import PeopleTracker
-from rtseg.track.roles import Roles
+from rtseg.track.roles import Roles, are_staff
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,9 @@ class Tracked:
 
     @property
     def estimates(self) -> list[Estimate]:
-        """The people in their order, and then the ball."""
-        columns = (self.people[name].tolist() for name in ("id", "label", "box", "score", "unseen_s"))
+        """The people in their order, and then the ball. Staff are in the mask, but are no objects."""
+        in_play = self.people.compress(~are_staff(self.people))
+        columns = (in_play[name].tolist() for name in ("id", "label", "box", "score", "unseen_s"))
         people = [
             Estimate(track_id, Label(label), box, score, unseen_s, self.numbers.get(track_id))
             for track_id, label, box, score, unseen_s in zip(*columns, strict=True)

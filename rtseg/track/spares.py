@@ -9,6 +9,7 @@ from rtseg.camera.motion import Motion
 PLAIN_PROBABILITY = 0.5  # only so clear a candidate is known to be a ball at all
 REMEMBERED_PROBABILITY = 0.15  # a cone or a spot is often fainter, and is ruled out in the same way
 ALONE = 2  # body heights from the nearest person
+AT_FEET, PLAYED_PROBABILITY = 1.2, 0.55
 SAME_PLACE = 2.5  # input pixels
 ANCHOR_GAIN = 0.05  # a place follows its ball only enough to undo the drift of the camera's measured motion
 RESTING_S = 0.3
@@ -30,6 +31,12 @@ def point_mover(motion: Motion) -> Callable[[complex], complex]:
     """`Motion.move`, for such points."""
     of_x, of_y, shift = map(complex, *motion.matrix.tolist())
     return lambda point: of_x * point.real + of_y * point.imag + shift
+
+
+def likely_in_play(sightings: list[Sighting]) -> list[Sighting]:
+    """In a lone picture, a ball at somebody's feet is preferred to any that lies alone, however plain."""
+    is_played = any(each.nearest < AT_FEET and each.probability > PLAYED_PROBABILITY for each in sightings)
+    return [each for each in sightings if not is_played or each.nearest < ALONE]
 
 
 @dataclass
