@@ -13,7 +13,7 @@ from rtseg.track.looks import unlikeness
 
 IMPOSSIBLE = 100.0  # a cost that makes no pair
 CENTRE_NOISE = 0.06  # the deviation of a clear detection's centre
-HIDDEN_NOISE = 2  # its variance grows by this many times itself, for somebody wholly hidden
+HIDDEN_NOISE = 4.5  # its variance grows by this many times itself, for somebody wholly hidden
 SIZE_NOISE = 0.12  # of the height's logarithm
 # Student's t, because a box jumps when a limb stretches or a neighbour covers it. The more degrees of freedom, the
 # lighter the tails.
@@ -26,7 +26,7 @@ MIN_UNLIKENESS = 0.5  # a closer likeness is luck
 UNCONFIRMED_COST = 1.5  # so that a track with an id has the first claim
 # The pitch is foreshortened, so people move less up the picture than across it. Over one frame a
 # box's own jitter hides most of that.
-STEP_DEPTH_WEIGHT, RUN_DEPTH_WEIGHT = 2.0, 9.0
+STEP_DEPTH_WEIGHT, RUN_DEPTH_WEIGHT = 4.0, 9.0
 BODY_M = 1.8
 # Somebody lost is about this far from the prediction, and this much further for each second.
 LOST_NOISE, LOST_SPEED = 0.3, 1.3

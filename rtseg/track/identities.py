@@ -50,11 +50,11 @@ IDENTITY = np.dtype(
     ]
 )
 
-LOOK_MEMORY_S, RECENT_MEMORY_S = 6.0, 0.3
+LOOK_MEMORY_S, RECENT_MEMORY_S = 15.0, 0.3
 SIGHTING_S = 0.04  # at a higher frame rate, each frame says less
 TOUCHING_SHARE = 0.25  # of the smaller box
 HIDDEN_S = 1.0  # a track missed for longer is not where its box is
-SETTLING_S = 0.8  # alone for this long, a track is whoever it has been judged to be
+SETTLING_S = 1.2  # alone for this long, a track is whoever it has been judged to be
 NEWCOMER_S = 2.0  # for so long, a new id is given up for an older one that fits
 YOUNG_S = 1.0  # until it has been seen for so long, a look is learned even in a crowd
 # A sighting teaches the metric if it is this clear, and its person's look is worth so many.
@@ -62,7 +62,9 @@ CLEAR_VISIBILITY, TEACHING_WEIGHT = 0.9, 10
 
 # The log-odds, before any evidence, that a track is still its own person and that a newcomer is somebody lost.
 KEEPING_ODDS, RETURN_ODDS = 4.5, 3.0
-CLEAR_LEAD = 1.0  # by which a change of id must beat the next best candidate
+# By which a change of id must beat the next best candidate. The second is added over so long an absence, in which
+# team-mates who were never seen may have come by.
+CLEAR_LEAD, ABSENT_LEAD, ABSENT_S = 1.0, 1.0, 4.0
 # A track that has overlapped a team-mate's by this much is judged once it has been alone for so long. It is given up
 # if it looks more like him than like its own person, by these log-odds: too few for a swap, but a new id is harmless.
 CROSSED_IOU, JUDGED_AFTER_S, MISTAKEN_ODDS = 0.5, 0.4, 0.25
@@ -129,7 +131,8 @@ class Identities:
         known = np.flatnonzero(has_id & ~is_newcomer & is_in_doubt & (is_seen | (tracks["missed_s"] > 0)))
         asked = np.flatnonzero(is_newcomer | (has_id & is_seen & is_in_doubt))
         costs = _deal_costs(tracks, known, asked, is_newcomer, self.metric.whitening)
-        rows, columns = _clear_deal(costs, known[:, None] == asked)
+        leads = CLEAR_LEAD + ABSENT_LEAD * np.minimum(tracks["unseen_s"][known] / ABSENT_S, 1)
+        rows, columns = _clear_deal(costs, known[:, None] == asked, leads)
         givers, takers = known[rows], asked[columns]
         is_taker, is_giver = np.zeros((2, len(tracks)), bool)
         is_taker[takers] = is_giver[givers] = True
@@ -192,8 +195,8 @@ def _deal_costs(
     return costs
 
 
-def _clear_deal(costs: np.ndarray, is_own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The best pairs that cost less than 0. A change of id stands only if the best deal without it is clearly worse."""
+def _clear_deal(costs: np.ndarray, is_own: np.ndarray, leads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The best pairs that cost less than 0. A change of id stands only if it is worth its row's lead to the deal."""
     rows, columns = match(costs, 0)
     is_change = ~is_own[rows, columns]
     if not is_change.any():
@@ -202,7 +205,7 @@ def _clear_deal(costs: np.ndarray, is_own: np.ndarray) -> tuple[np.ndarray, np.n
     for pair in zip(rows[is_change], columns[is_change], strict=True):
         without = costs.copy()
         without[pair] = 1
-        is_allowed[pair] = without[match(without, 0)].sum() >= best + CLEAR_LEAD
+        is_allowed[pair] = without[match(without, 0)].sum() >= best + leads[pair[0]]
     return match(np.where(is_allowed, costs, 1), 0)
 
 

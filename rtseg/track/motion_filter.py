@@ -22,7 +22,7 @@ MOTION = np.dtype(
     ]
 )
 
-POSITION_DRIFT, ACCELERATION = 0.01, 1.2  # the variance that the position and the velocity gain each second
+POSITION_DRIFT, ACCELERATION = 0.01, 0.8  # the variance that the position and the velocity gain each second
 FIRST_VELOCITY_VARIANCE = 2.0
 MISSED_DRAG = 0.8  # a second
 MIN_BOX_GAIN = 0.55  # a box follows its detection at least this closely, or it would lag behind a turn
