@@ -8,7 +8,9 @@ import numpy as np
 from helpers import SAMPLE
 
 from rtseg.backends.engine import Shapes
-from rtseg.network.heads import BOX_CHANNELS, BOX_HEADS, OBJECTNESS
+from rtseg.core.geometry import box_iou
+from rtseg.detect.instances import decode_people
+from rtseg.network.heads import BOX_CHANNELS, BOX_HEADS, INSTANCE_SCORE, OBJECTNESS
 from rtseg.video.frame import BT601, Frame
 
 SHAPES = Shapes((960, 544), frame_size=(1280, 720), luma_shares=BT601)
@@ -51,6 +53,11 @@ def assert_agrees(found, expected, precision):
         for outputs in (found, expected)
     ]
     assert np.abs(np.subtract(*peaks)).max() <= 1
+    if "instances" in expected:
+        ours, theirs = (decode_people(each["instances"]) for each in (found, expected))
+        fits = box_iou(theirs[theirs[:, INSTANCE_SCORE] > 0.7], ours).max(1)
+        assert len(fits) > 5
+        assert fits.min() > (0.8 if precision == "int8" else 0.95)
     for head in set(BOX_HEADS) & set(expected):
         ours, theirs = (1 / (1 + np.exp(-each[head][..., OBJECTNESS::BOX_CHANNELS])) for each in (found, expected))
         assert np.abs(ours - theirs).max() < (0.35 if precision == "int8" else 0.1)

@@ -7,9 +7,12 @@ from rtseg.camera import pinhole
 from rtseg.camera.calibrator import UNPLACED, Calibration
 from rtseg.camera.pitch import STANDARD_SIZE
 from rtseg.core.spaces import FrameSpaces, Region
+from rtseg.detect.people import DETECTION
 from rtseg.detect.soccer import Detections
 from rtseg.network.heads import MAX_LEAD, STRIDE
+from rtseg.pipeline.placing import metres_off_pitch
 from rtseg.pipeline.ruling_out import rule_out_balls, rule_out_goals
+from rtseg.pipeline.scene import Observation
 
 SPACES = FrameSpaces.of((1920, 1080), Region(0, 0, 1920, 1080), (1920, 1080), (960, 544))
 CELLS = (136, 240)
@@ -54,3 +57,16 @@ def test_only_a_plain_ball_counts_on_the_penalty_spot_and_the_ground_ends_at_the
     kept = rule_out_balls(found, calibration, SPACES)
     assert kept.balls["probability"].tolist() == [0.85, 0.3]
     assert [kept.ground[cell(seen_at(x, 10))] for x in (45, 52.8, 56)] == [True, True, False]
+
+
+@pytest.mark.parametrize("spectators", [0, 40])
+def test_distances_off_the_pitch_hold_for_somebody_cut_off_and_however_many_watch(spectators):
+    calibration, seen_at = looking_right(0)
+    places = [(55.5, 10), *[(40, y) for y in range(5)], *[(62.5, 0)] * spectators]
+    people = np.zeros(len(places), DETECTION)
+    for person, place in zip(people, places, strict=True):
+        (x, top), (_, bottom) = seen_at(*place, 1.8), seen_at(*place)
+        person["box"], person["shows_legs"] = (x - 5, top, x + 5, bottom), 1
+    people["box"][0, 3], people["shows_legs"][0] = people["box"][0, 1] + 10, 0
+    off_pitch = metres_off_pitch(people, Observation(None, None, SPACES, None, calibration, True, None))
+    assert off_pitch == pytest.approx([3, *[0] * 5, *[10] * spectators], abs=0.4)

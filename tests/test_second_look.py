@@ -10,7 +10,7 @@ from rtseg.core.spaces import FrameSpaces, Region, Space
 from rtseg.detect.ball import merge_looks
 from rtseg.network.model import load_model
 from rtseg.pipeline.looks import region_around
-from rtseg.pipeline.second_look import SecondLook, places_in_doubt
+from rtseg.pipeline.second_look import SecondLook, first_places, places_in_doubt
 
 INPUT = Space.displayed((1920, 1088)).resized((960, 544))
 CLOSER = INPUT.cropped(Region(276, 176, 48, 48)).resized((96, 96))  # around (300, 200)
@@ -29,6 +29,11 @@ CLOSER = INPUT.cropped(Region(276, 176, 48, 48)).resized((96, 96))  # around (30
 )
 def test_it_looks_only_where_that_could_change_the_outcome(candidates, expected, places):
     assert [tuple(place) for place in places_in_doubt(balls(*candidates), expected)] == places
+
+
+def test_a_first_frame_is_searched_at_the_feet_of_far_people_too():
+    people = np.array([[100, 100, 110, 130], [295, 170, 305, 200], [500, 100, 560, 300.0]])
+    assert np.allclose(first_places(balls((302, 200, 0.5)), people), [(302, 200), (105, 130)], atol=2)
 
 
 @pytest.mark.parametrize(

@@ -163,6 +163,12 @@ def test_a_ball_that_rested_while_another_flew_is_a_spare_until_it_is_kicked():
     assert tuple(found[-1].position) == (610, 450)
 
 
+@pytest.mark.parametrize(("at_feet", "chosen"), [(0.7, 305), (0.3, 700)])
+def test_in_a_lone_picture_a_ball_at_somebody_s_feet_beats_a_plainer_one_that_lies_alone(at_feet, chosen):
+    candidates, player = balls((700, 450, 0.9), (305, 282, at_feet)), np.array([[290, 235, 310, 285]])
+    assert BallTracker(SIZE).update(candidates, player, GRASS, 0.0).position[0] == chosen
+
+
 def test_a_dead_ball_is_reported_but_neither_of_two_that_lie_alone():
     assert all(follow_ball([[(700, 450, 0.9)]] * 50))
     assert not any(list(follow_ball([[(700, 450, 0.9), (100, 450, 0.9)]] * 50))[25:])

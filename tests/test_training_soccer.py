@@ -1,5 +1,6 @@
 import json
 import pickle
+import re
 from pathlib import Path
 
 import cv2
@@ -183,6 +184,17 @@ def test_the_teacher_fills_in_what_a_set_leaves_out_and_a_disagreement_is_not_ta
     ]
 
 
+@pytest.mark.parametrize(("height", "count"), [(30, 2), (90, 1)])
+def test_the_teacher_adds_people_to_a_wide_view_only_and_never_redraws_the_set_s_own(height, count):
+    own, seen = scene((20, 20, 30, 20 + height)), scene((22, 20, 34, 20 + height), (80, 20, 90, 50))
+    own.allowed[:, 70:] |= PERSON
+    seen.allowed[seen.owners > 0] = PERSON
+    detections = np.c_[seen.people["box"], np.tile([0.9, 0, 1, 0], (2, 1))]
+    done = complete(own, Opinion(seen.allowed, seen.owners, detections, np.zeros((0, 3))), "yolo_loose_boxes")
+    assert done.people["box"].tolist() == [[20, 20, 30, 20 + height], [80, 20, 90, 50]][:count]
+    assert np.array_equal(done.owners == 1, own.owners == 1)
+
+
 def test_a_store_reaches_a_spawned_worker_without_its_pixels():
     crop = scene((20, 20, 32, 48))
     store = Store(Path("samples"), [scene, lambda: crop])
@@ -233,6 +245,11 @@ def test_boxes_become_masks_training_resumes_and_the_model_runs(cli, monkeypatch
     assert result.mask.shape == (720, 1280)
     frozen, with_head = (torch.load(f"work/{name}checkpoint.pt")[1][1] for name in ("", "foreign-4/"))
     assert all(torch.equal(tensor, with_head[name]) for name, tensor in frozen.items())
+
+    for teacher, status in (("soccer", 0), ("supercup", 2)):
+        taught = RECIPE.format(steps=1, foreign_steps=0).replace("teacher_steps = 1", "teacher_steps = 0")
+        Path("taught.toml").write_text(re.sub('teacher = ".*"', f'teacher = "{teacher}"', taught))
+        assert cli("train", "taught.toml", "--data", ".", "-o", teacher + "-taught")[0] == status
 
     status, _, error = cli("eval", "set", "--model", "work")
     assert (status, "was trained on these pictures" in error) == (2, True)

@@ -143,6 +143,13 @@ def take_cells(head: np.ndarray, tile: np.ndarray, scale: np.ndarray, offset: np
                     _take_cell(head, y, x, tile, scale, offset)
 
 
+def compile_other_looks() -> None:
+    """So that a feed does not stall at its first close-up."""
+    head, outline = np.zeros((1, 1, INSTANCE_CHANNELS), np.float32), np.zeros((2, 2), np.float32)
+    take_near_people(head, head, outline)
+    take_cells(head, head, np.ones(2), np.zeros(2))
+
+
 @kernel
 def assign_pixels(head: np.ndarray, outline: np.ndarray, boxes: np.ndarray, roles: np.ndarray) -> np.ndarray:
     """For each fine pixel of the person `outline`, the index of the box and roles most like its own, or NOBODY."""

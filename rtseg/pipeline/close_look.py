@@ -3,7 +3,7 @@
 import numpy as np
 
 from rtseg.backends.choice import Engines
-from rtseg.backends.engine import Engine, Shapes
+from rtseg.backends.engine import Engine
 from rtseg.core.geometry import centres, heights
 from rtseg.core.spaces import Region, Space
 from rtseg.detect.boxes import SCORE
@@ -12,9 +12,12 @@ from rtseg.detect.soccer import find_ground
 from rtseg.network.heads import STRIDE, Outputs
 from rtseg.network.model import Model
 from rtseg.pipeline.looks import enlarged_size, region_around
+from rtseg.pipeline.sheets import open_sheet_engine
+from rtseg.pipeline.tiles import SHEET_HEIGHTS, SHEET_WIDTH
 from rtseg.video.frame import Frame
 
-ZOOM, TILE_SIZE, TILES = 2, (64, 96), 5  # the size is on the sheet
+ZOOM, TILES = 2, 5
+TILE_SIZE = SHEET_WIDTH // TILES, SHEET_HEIGHTS[0]  # on the sheet
 FAR_HEIGHT = 32  # input pixels
 DOUBTFUL_SCORE = 0.62
 
@@ -24,9 +27,7 @@ class CloseLook:
 
     def __init__(self, engines: Engines, main: Engine, model: Model) -> None:
         self._input_size = main.shapes.input_size
-        self._engine = engines.open_beside(
-            main, model, Shapes((TILES * TILE_SIZE[0], TILE_SIZE[1]), maps=("instances",))
-        )
+        self._engine = open_sheet_engine(engines, main, model, TILE_SIZE[1])
 
     def amend(self, outputs: Outputs, frame: Frame) -> None:
         """Correct the maps of a whole `frame`."""

@@ -43,7 +43,7 @@ class Timetable:
 
 
 @dataclass(frozen=True)
-class View:
+class Sight:
     """What the network made of one frame, in input pixels."""
 
     outputs: Outputs  # with "background" only if the whole picture was searched
@@ -60,7 +60,7 @@ class Scout:
         self._backdrop: np.ndarray = np.empty(0)  # the last whole picture, on which the tiles are laid
         self._since_whole = np.eye(3)  # the camera's motion
 
-    def look(self, seen: Observation, expected: Expected) -> View:
+    def look(self, seen: Observation, expected: Expected) -> Sight:
         size = seen.spaces.input.size
         if self._viewer and not seen.is_whole_due and not expected.is_ball_lost:
             tall = heights(expected.people)
@@ -72,12 +72,12 @@ class Scout:
             if layout:
                 with self._stopwatch("inference"):
                     outputs = self._viewer.look(seen.picture, layout, self._backdrop)
-                return View(outputs, Searched(layout.tiles, size), self._carried(seen.motion))
+                return Sight(outputs, Searched(layout.tiles, size), self._carried(seen.motion))
         rule_out_goals(seen.outputs["background"], seen.calibration, seen.spaces)
         self._scenery, self._since_whole = find_scenery(seen.outputs), np.eye(3)
         if self._viewer:
             self._backdrop = seen.outputs["picture"].copy()
-        return View(seen.outputs, EVERYWHERE, self._scenery)
+        return Sight(seen.outputs, EVERYWHERE, self._scenery)
 
     def _carried(self, motion: Motion) -> Scenery:
         """The last whole picture's, where the camera has since moved it."""

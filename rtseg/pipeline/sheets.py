@@ -1,11 +1,9 @@
 """Shows the network a frame's tiles, and lays what it makes of them where they lie in the picture."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from rtseg.backends.choice import Engines
-from rtseg.backends.engine import Engine
+from rtseg.backends.engine import Engine, Shapes
 from rtseg.core.geometry import X0, X1, Y0, Y1
 from rtseg.core.jit import kernel
 from rtseg.network.heads import STRIDE, Outputs
@@ -62,15 +60,19 @@ def _as_bytes(values: np.ndarray) -> np.ndarray:
     return values.reshape(len(values), -1).view(np.uint8)
 
 
+def open_sheet_engine(engines: Engines, main: Engine, model: Model, rows: int) -> Engine:
+    shapes = Shapes((SHEET_WIDTH, rows), maps=SHEET_MAPS, for_latency=main.shapes.for_latency)
+    return engines.open_beside(main, model, shapes)
+
+
 class SheetViewer:
     """`main` is the engine for whole frames."""
 
     def __init__(self, engines: Engines, main: Engine, model: Model) -> None:
         self._size = width, height = main.shapes.input_size
         self.max_area = MAX_SHEET_SHARE * width * height
-        shapes = replace(main.shapes, frame_size=None, maps=SHEET_MAPS)
         self._engines = {
-            rows: engines.open_beside(main, model, replace(shapes, input_size=(SHEET_WIDTH, rows)))
+            rows: open_sheet_engine(engines, main, model, rows)
             for rows in SHEET_HEIGHTS
             if SHEET_WIDTH * rows <= self.max_area
         }

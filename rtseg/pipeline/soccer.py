@@ -40,9 +40,9 @@ class SoccerAnalyser:
     def analyse(self, seen: Observation) -> Scene:
         with self._stopwatch("tracking"):
             expected = self._tracker.predict(seen.motion)
-        view = self._scout.look(seen, expected)
+        sight = self._scout.look(seen, expected)
         with self._stopwatch("detection"):
-            found = detect(view.outputs, self._decoder, view.scenery, view.searched)
+            found = detect(sight.outputs, self._decoder, sight.scenery, sight.searched)
         with self._stopwatch("second_look"):
             balls = found.balls
             sure = found.people["box"][found.people["score"] > SURE_SCORE] if seen.motion.is_cut else None
@@ -59,5 +59,5 @@ class SoccerAnalyser:
         with self._stopwatch("numbers"):
             read_backs(self._tracker.numbers, tracked.people, seen.picture, seen.spaces, self._number_engine)
         ball = objects[-1] if tracked.ball else None
-        compose = partial(self._composer.compose, seen, view.outputs, tracked.people, ball)
-        return Scene(objects, tracked.teams, compose, view.scenery.ground)
+        compose = partial(self._composer.compose, seen, sight.outputs, tracked.people, ball)
+        return Scene(objects, tracked.teams, compose, sight.scenery.ground)

@@ -20,6 +20,7 @@ from rtseg.core.spaces import FrameSpaces, Region
 from rtseg.core.stopwatch import Stopwatch
 from rtseg.core.threads import run_ahead
 from rtseg.detect.anomalies import LENT_MAPS, AnomalyScorer, anomaly_map, borrows_foreign_head
+from rtseg.detect.instances import compile_other_looks
 from rtseg.network.heads import Outputs
 from rtseg.network.model import SOCCER, fit_input, load_model
 from rtseg.pipeline import letterbox
@@ -146,6 +147,8 @@ class Pipeline:
             first, *_ = itertools.islice(results, 2)
         if self._calibrator:
             compile_kernels(first.picture)
+        if self._other_looks:
+            compile_other_looks()
         if self._viewer:
             self._viewer.rehearse(letterbox.cut_out(first.picture, self.source.picture_area)[0])
         self._forget()

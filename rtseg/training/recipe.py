@@ -58,7 +58,7 @@ class Recipe:
     sets: list[DataSet] = field(default_factory=list)
     class_weights: list[float] = field(default_factory=list)
     teacher: str = ""  # the encoder of a larger network, trained first, which completes the sets' labels
-    teacher_steps: int = 2000
+    teacher_steps: int = 2000  # with 0, the teacher is a model that has been trained already
     foreign_steps: int = 0  # afterwards, for the head that marks foreign objects
 
     pitch: PitchSources | None = None
@@ -77,7 +77,7 @@ class Recipe:
             if len(size) != 2 or any(not isinstance(n, int) or n < 64 or n % SIZE_MULTIPLE for n in size):
                 raise UsageError(f"{name} must be a width and a height from 64 up, in multiples of {SIZE_MULTIPLE}")
             object.__setattr__(self, name, tuple(size))
-        for name, least in (("steps", 1), ("batch", 2), ("seed", 0), ("foreign_steps", 0), ("teacher_steps", 1)):
+        for name, least in (("steps", 1), ("batch", 2), ("seed", 0), ("foreign_steps", 0), ("teacher_steps", 0)):
             if not isinstance(getattr(self, name), int) or getattr(self, name) < least:
                 raise UsageError(f"{name} must be a whole number from {least} up")
         for name, allowed in (("loss", LOSSES), ("architecture", ("lean", "unetplusplus"))):

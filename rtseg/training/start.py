@@ -11,6 +11,14 @@ from rtseg.network.modules import build_network, load_network, read_weights
 from rtseg.training.recipe import IMAGENET, NOTHING, Recipe
 
 _HEAD = "segmentation_head."
+MAX_BRANCH_GAIN = 3.0
+
+
+def _narrow_for_int8(network: nn.Module) -> None:
+    """ImageNet leaves a few of MobileNetV4's channels 20 times the rest, which a shared INT8 scale then rounds away."""
+    for name, weight in network.state_dict().items():
+        if name.endswith(("pw_proj.bn.weight", "pw_proj.bn.bias")):
+            weight.clamp_(-MAX_BRANCH_GAIN, MAX_BRANCH_GAIN)
 
 
 def starting_network(recipe: Recipe, architecture: str, classes: tuple[str, ...], with_weights: bool) -> nn.Module:
@@ -19,7 +27,11 @@ def starting_network(recipe: Recipe, architecture: str, classes: tuple[str, ...]
     A head that the model lacks starts afresh, and one that only the model has is left behind.
     """
     if recipe.start_from in (IMAGENET, NOTHING):
-        return build_network(architecture, recipe.encoder, len(classes), with_weights and recipe.start_from == IMAGENET)
+        is_pretrained = with_weights and recipe.start_from == IMAGENET
+        network = build_network(architecture, recipe.encoder, len(classes), is_pretrained)
+        if architecture == INSTANCES:
+            _narrow_for_int8(network)
+        return network
     model = load_model(recipe.start_from)
     # Every soccer architecture is the lean one with heads added.
     fits = architecture == model.architecture or "unetplusplus" not in (architecture, model.architecture)

@@ -13,6 +13,8 @@ from torch import nn
 from rtseg.core.errors import UsageError
 from rtseg.datasets.labelled import file_digest
 from rtseg.datasets.seen import Splits
+from rtseg.network.model import INSTANCES, load_model
+from rtseg.network.modules import load_network
 from rtseg.training.export import export
 from rtseg.training.loop import Task
 from rtseg.training.recipe import Recipe
@@ -34,6 +36,9 @@ class Course:
 
     def __init__(self, recipe: Recipe, data: Path, work: Path) -> None:
         self._recipe, self._work = recipe, work
+        self._teacher = load_model(recipe.teacher) if recipe.teacher and not recipe.teacher_steps else None
+        if self._teacher and self._teacher.architecture != INSTANCES:
+            raise UsageError(f"{recipe.teacher}: has no instance head, so it cannot be the teacher")
         self._train: list[list[Entry]] = []
         self._held_out: dict[str, list[Entry]] = {}
         for dataset in recipe.sets:
@@ -63,7 +68,9 @@ class Course:
                 folder: self._read(Path(scratch, f"val{n}"), entries)
                 for n, (folder, entries) in enumerate(self._held_out.items())
             }
-            if recipe.teacher:
+            if self._teacher:
+                sets = self._completed(Path(scratch), sets, load_network(self._teacher))
+            elif recipe.teacher:
                 lessons = teacher.teacher_recipe(recipe)
                 begin = partial(teacher.new_teacher, recipe)
                 taught = train(lessons, SoccerTask(lessons, sets, held_out), work / "teacher", begin)

@@ -1,4 +1,4 @@
-"""A large network learns from all that the sets label, and then labels what each of them leaves out."""
+"""A network that has learned from all that the sets label, and then labels what each of them leaves out."""
 
 from dataclasses import dataclass, replace
 
