@@ -73,6 +73,7 @@ class Run:
             with_masks=job.to.needs_masks or bool(window),
             with_instances=bool(job.to.instances),
             matte_of=job.matte_of if job.to.matte else (),
+            refines_edges=bool(job.to.masks or job.to.instances),  # an overlay's own outline hides the difference
         )
         first = self._pipeline.warm_up(job.start_s, job.duration_s)
         if job.to.overlay or window:

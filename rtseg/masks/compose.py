@@ -8,6 +8,7 @@ from rtseg.core.geometry import centres, sides
 from rtseg.core.jit import kernel
 from rtseg.detect.owners import NOBODY
 from rtseg.masks.cells import Grid, grid, mix
+from rtseg.masks.edges import HALF
 
 
 @kernel
@@ -92,6 +93,17 @@ def paint_people(mask: np.ndarray, outline: np.ndarray, owners: np.ndarray, labe
     has_inside_corner = cv2.dilate((outline > 0).view(np.uint8), np.ones((2, 2), np.uint8), anchor=(0, 0))
     cells = np.flatnonzero(has_inside_corner.view(bool))
     _paint_people(mask, outline, cells, owners, labels, grid(outline.shape, mask.shape))
+
+
+@kernel
+def paint_refined_people(mask: np.ndarray, coverage: np.ndarray, owners: np.ndarray, labels: np.ndarray) -> None:
+    """As `paint_people`, from a soft coverage of the mask's own size."""
+    (height, width), (rows, columns) = mask.shape, owners.shape
+    for y in range(height):
+        cells = owners[y * rows // height]
+        for x in range(width):
+            if coverage[y, x] > HALF and cells[x * columns // width] != NOBODY:
+                mask[y, x] = labels[cells[x * columns // width]]
 
 
 def paint_ball(mask: np.ndarray, box: np.ndarray) -> None:

@@ -62,6 +62,7 @@ class Composing:
     instances: bool
     matte_of: tuple[int, ...]  # mask indices; with none there is no matte
     smoothing: bool
+    refines_edges: bool  # of the people in a close-up's mask
 
     @property
     def needs_whole_pictures(self) -> bool:

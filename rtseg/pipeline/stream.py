@@ -61,6 +61,7 @@ class Pipeline:
         with_instances: bool = False,
         matte_of: Sequence[str] = (),
         with_logits: bool = False,
+        refines_edges: bool = True,
     ) -> None:
         self.source, self.settings, self.model = source, settings, load_model(settings.model)
         self._with_logits = with_logits
@@ -104,7 +105,7 @@ class Pipeline:
             raise UsageError(f"a matte cannot be of {strangers[0]!r}; the classes are {', '.join(indices)}")
         with_masks = with_masks or with_instances or bool(matte_of)
         self._composing = Composing(
-            with_masks, with_instances, tuple(indices[name] for name in matte_of), settings.smoothing
+            with_masks, with_instances, tuple(indices[name] for name in matte_of), settings.smoothing, refines_edges
         )
         self._forget()
         # The stages already fill the cores, and OpenCV's own pool would only fight them.
