@@ -42,6 +42,12 @@ def test_the_default_model_s_masks_in_close_ups(cli, data):
     assert scores(cli, data / "supercup", "--split", "test")["supercup"]["miou"] > 0.82
 
 
+def test_refining_brings_the_edges_in_close_ups_nearer_to_the_labels(cli, data, monkeypatch):
+    refined = scores(cli, data / "supercup", "--split", "val")["supercup"]
+    monkeypatch.setattr("rtseg.pipeline.composing.NEAR_HEIGHT", 10_000)
+    assert refined["miou"] > scores(cli, data / "supercup", "--split", "val")["supercup"]["miou"]
+
+
 def test_smoothing_cuts_flicker(cli, data):
     clip = data / "teams" / "chelsea-milan.mp4"
     smoothed, raw = (scores(cli, clip, "--stability", *option)["chelsea-milan"] for option in ([], ["--no-smoothing"]))

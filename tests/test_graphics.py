@@ -31,7 +31,7 @@ def test_an_edge_that_the_network_misplaces_moves_to_where_the_colour_changes(se
     assert (coverage[centre[1], centre[0]], coverage[0, 0]) == (255, 0)
 
 
-def test_a_close_up_s_mask_is_nearer_the_truth_for_being_refined():
+def test_a_close_up_s_mask_and_instances_are_refined_alike_and_only_at_the_edges():
     picture, truth = sample_pictures()[0], decode(SAMPLE.with_name("match.labels.mkv"), "gray", 1)[0][0]
     boxes = [person["box"] for person in json.loads(SAMPLE.with_suffix(".json").read_text())[0]["people"]]
     x, y, w, h = max(boxes, key=lambda box: box[3])
@@ -39,12 +39,13 @@ def test_a_close_up_s_mask_is_nearer_the_truth_for_being_refined():
     closer = np.array([[zoom, 0, 640 - zoom * (x + w / 2)], [0, zoom, 360 - zoom * (y + h / 2)]])
     source = HeldFrames([Frame.from_rgb(cv2.warpAffine(picture, closer, (1280, 720)))], "close-up")
     people = cv2.warpAffine((truth > Label.BALL).astype(np.float32), closer, (1280, 720)) > 0.5
-    errors = []
+    found = []
     for refines_edges in (False, True):
         (result,) = Pipeline(source, Settings(), with_instances=True, refines_edges=refines_edges).results()
-        errors.append(((result.mask > Label.BALL) != people).sum())
+        found.append(result.mask > Label.BALL)
+        assert (found[-1] != people).sum() < 0.3 * people.sum()
         assert np.array_equal(result.instances > 0, result.mask >= Label.BALL)
-    assert errors[1] < errors[0] < 0.3 * people.sum()
+    assert 0 < (found[0] != found[1]).sum() < 0.1 * people.sum()
 
 
 @pytest.mark.parametrize("model", ["soccer", "supercup"])
