@@ -1,5 +1,6 @@
 """Writes a trained network as a model folder."""
 
+import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -65,6 +66,7 @@ def _outside_the_layers(graph: onnx.GraphProto, is_after: bool) -> list[str]:
 def _quantised(graph: onnx.ModelProto, pictures: Sequence[np.ndarray]) -> onnx.ModelProto:
     import nncf
 
+    nncf.set_log_level(logging.WARNING)  # it lists every node that it leaves alone
     dataset = nncf.Dataset([{INPUT_NAME: picture[None]} for picture in pictures])
     # Pixels are bytes already. The heads' outputs have so wide a range that a byte would put a box's edge a tenth off.
     ends = [name for is_after in (False, True) for name in _outside_the_layers(graph.graph, is_after)]
