@@ -2,9 +2,9 @@
 
     python benchmarks/held_out.py DATA [MODEL]
 
-It needs the train extra. Instance IoU is the mean over the labelled people, with 0 for one who has no instance. Goal
-precision is the share of `goal_bar` pixels near the lines between the labelled corners, and recall the share of those
-lines near such a pixel.
+It needs the train extra. Instance IoU is the mean over the people who have a labelled outline, with 0 for one who has no
+instance. Goal precision is the share of `goal_bar` pixels near the lines between the labelled corners, and recall the
+share of those lines near such a pixel.
 """
 
 import json
@@ -42,7 +42,7 @@ def held_out(folder, data, model):
 
 
 def instance_iou(pictures):
-    ious = [instance_ious(sample, result.instances) for _, sample, result in pictures]
+    ious = [instance_ious(sample, result.instances)[sample.people["is_tight"]] for _, sample, result in pictures]
     return {"instance_iou": np.concatenate(ious).mean()}
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers import balls
@@ -53,10 +55,13 @@ def test_a_goal_frame_stays_only_where_there_is_a_goal(seed):
 def test_only_a_plain_ball_counts_on_the_penalty_spot_and_the_ground_ends_at_the_lines(seed):
     calibration, seen_at = looking_right(seed)
     candidates = balls((*seen_at(41.5, 0), 0.5), (*seen_at(41.5, 0.1), 0.85), (*seen_at(39, 0), 0.3))
-    found = Detections(np.zeros(0), candidates, np.ones(CELLS, bool), np.zeros((0, 2)))
+    found = Detections(np.zeros(0, DETECTION), candidates, np.ones(CELLS, bool), np.zeros((0, 2)))
     kept = rule_out_balls(found, calibration, SPACES)
     assert kept.balls["probability"].tolist() == [0.85, 0.3]
     assert [kept.ground[cell(seen_at(x, 10))] for x in (45, 52.8, 56)] == [True, True, False]
+    (x, y), taker = seen_at(40.5, 0.5), np.zeros(1, DETECTION)
+    taker["box"] = x - 5, y - 30, x + 5, y
+    assert len(rule_out_balls(replace(found, people=taker), calibration, SPACES).balls) == 3
 
 
 @pytest.mark.parametrize("spectators", [0, 40])

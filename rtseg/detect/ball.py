@@ -17,7 +17,7 @@ MAX_CANDIDATES = 6
 PEAK_RADIUS = 2  # cells. A peak is the highest this near, and lies at the mean of those cells.
 PEAK_SHARPNESS = 2  # the power of each cell's odds in that mean
 MIN_DIAMETER = 4.0
-EDGE_LOGIT = -1.0  # the outline is timid at the ball's rim, which is blurred or in shade
+EDGE_LOGIT = -2.0  # the outline is timid at the ball's rim, which is blurred or in shade
 LARGE_DIAMETER = 3 * STRIDE  # a larger ball's peak is broad, and its outline exact
 
 # A closer look judges the candidates this near its centre, as a share of its side, if they are small enough to fit.

@@ -52,7 +52,7 @@ APPEARANCE = np.dtype(
         # The logarithms of how dark, and how blue, the grass beside them is against the usual.
         ("darkness", np.float32),
         ("blueness", np.float32),
-        ("on_ground", np.float32),  # the share of ground around the feet
+        ("on_ground", np.float32),  # the share of ground around the feet or legs
     ]
 )
 
@@ -61,17 +61,20 @@ APPEARANCE = np.dtype(
 def _grass_beside(
     picture: np.ndarray, person: np.ndarray, ground: np.ndarray, box: np.ndarray
 ) -> tuple[tuple[float, float, float], float]:
-    """The mean colour of the ground around a box, and the share of ground around its feet."""
+    """The mean colour of the ground around a box, and the share of ground around its feet or, if more, its legs.
+
+    A caption may hide the feet, and a jump may lift them before the boards.
+    """
     height, weight, near_feet, ground_near_feet = box[Y1] - box[Y0], _PRIOR_SAMPLES, 0.0, 0.0
     red, green, blue = _USUAL_GRASS[0] * weight, _USUAL_GRASS[1] * weight, _USUAL_GRASS[2] * weight
-    step = max(2, int(height / _GRASS_STEPS))
+    step, samples = max(2, int(height / _GRASS_STEPS)), _PRIOR_SAMPLES
     top, bottom = int(box[Y0] + _GRASS_TOP * height), int(box[Y1] + _FEET * height) + 2
     left, right = int(box[X0] - _GRASS_SIDES * height), int(box[X1] + _GRASS_SIDES * height)
     for y in range(max(0, top), min(len(picture), bottom), step):
         for x in range(max(0, left), min(picture.shape[1], right), step):
             if person[y // FINE_STRIDE, x // FINE_STRIDE] > _CLEAR_OF_PEOPLE:
                 continue
-            is_near_feet = y > box[Y1] - _FEET * height
+            is_near_feet, samples = y > box[Y1] - _FEET * height, samples + 1
             if is_near_feet:
                 near_feet += 1
             if ground[y // STRIDE, x // STRIDE]:
@@ -80,7 +83,7 @@ def _grass_beside(
                 if is_near_feet:
                     ground_near_feet += 1
     colour = red / weight, green / weight, blue / weight
-    return colour, (ground_near_feet + _PRIOR_SAMPLES) / (near_feet + _PRIOR_SAMPLES)
+    return colour, max((ground_near_feet + _PRIOR_SAMPLES) / (near_feet + _PRIOR_SAMPLES), weight / samples)
 
 
 @kernel

@@ -9,16 +9,18 @@ import numpy as np
 from rtseg.camera.calibrator import Calibration
 from rtseg.camera.pitch import GOAL_HALF_WIDTH_M, GOAL_HEIGHT_M, PENALTY_SPOT_M
 from rtseg.core.classes import Label
-from rtseg.core.homography import transform_point
+from rtseg.core.homography import transform, transform_point
 from rtseg.core.jit import kernel
 from rtseg.core.spaces import FrameSpaces
 from rtseg.detect.soccer import Detections
 from rtseg.network.heads import MAX_LEAD, STRIDE
+from rtseg.track.positions import feet_of
 
 GOAL_MARGIN_M, GOAL_MARGIN_CELLS = 1.0, 3  # for the camera's error, and for the bend of a lens, which its matrix lacks
 IN_PLAY_MARGIN_M = 1.5  # beyond the lines, where a corner or a throw-in is taken
 SPOT_RADIUS_M = 0.6
 BALL_ON_SPOT_PROBABILITY = 0.6  # paint seldom looks so like a ball, and a ball that lies there plainly does
+TAKER_M = 2.0  # but not with somebody this near, whose legs half hide it at a kick-off
 
 
 def _goal_boxes(projection: np.ndarray, half_length_m: float) -> np.ndarray:
@@ -70,6 +72,10 @@ def _within(ground: np.ndarray, to_pitch: np.ndarray, half_length_m: float, half
     return inside
 
 
+def _has_taker(x: float, y: float, people: np.ndarray, to_pitch: np.ndarray) -> bool:
+    return bool((np.linalg.norm(transform(to_pitch, feet_of(people["box"])) - (x, y), axis=1) < TAKER_M).any())
+
+
 def rule_out_balls(found: Detections, calibration: Calibration, spaces: FrameSpaces) -> Detections:
     """Drop doubtful candidates on the spots. The ground ends at the lines, beyond which an idle ball is a spare."""
     if (to_pitch := calibration.to_pitch) is None or calibration.pitch_size is None:
@@ -79,7 +85,8 @@ def rule_out_balls(found: Detections, calibration: Calibration, spaces: FrameSpa
     for position, _, probability in found.balls.tolist():
         x, y, *_ = transform_point(to_pitch, *position)
         to_spot = math.hypot(min(abs(x), abs(half_length_m - PENALTY_SPOT_M - abs(x))), y)
-        is_kept.append(to_spot > SPOT_RADIUS_M or probability > BALL_ON_SPOT_PROBABILITY)
+        is_plain = to_spot > SPOT_RADIUS_M or probability > BALL_ON_SPOT_PROBABILITY
+        is_kept.append(is_plain or _has_taker(x, y, found.people, to_pitch))
     in_play = half_length_m + IN_PLAY_MARGIN_M, half_width_m + IN_PLAY_MARGIN_M
     ground = _within(found.ground, to_pitch * (STRIDE, STRIDE, 1), *in_play)
     return replace(found, balls=found.balls.compress(is_kept), ground=ground)
