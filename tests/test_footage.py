@@ -25,9 +25,9 @@ def test_five_unseen_matches(cli, data):
 def test_half_a_minute_of_tracking(cli, data):
     pytest.importorskip("trackeval")
     found = scores(cli, data / "tracking")["SNMOT-060"]
-    floors = {"people_f1": 0.93, "ball_f1": 0.85, "team_accuracy": 0.98, "referee_f1": 0.83, "keeper_f1": 0.925}
+    floors = {"people_f1": 0.935, "ball_f1": 0.9, "team_accuracy": 0.98, "referee_f1": 0.86, "keeper_f1": 0.925}
     # HOTA turns on a few identity decisions, which another processor's rounding can flip. DetA does not.
-    for name, floor in (floors | {"deta": 67.5, "hota": 64.5, "purity": 0.95}).items():
+    for name, floor in (floors | {"deta": 68.5, "hota": 65, "purity": 0.965}).items():
         assert found[name] >= floor, name
     assert found["erased"] <= 0.001
 
@@ -39,7 +39,7 @@ def test_very_wide_stills(cli, data):
 
 
 def test_the_default_model_s_masks_in_close_ups(cli, data):
-    assert scores(cli, data / "supercup", "--split", "test")["supercup"]["miou"] > 0.82
+    assert scores(cli, data / "supercup", "--split", "test")["supercup"]["miou"] > 0.865
 
 
 def test_refining_brings_the_edges_in_close_ups_nearer_to_the_labels(cli, data, monkeypatch):
@@ -51,7 +51,7 @@ def test_refining_brings_the_edges_in_close_ups_nearer_to_the_labels(cli, data, 
 def test_smoothing_cuts_flicker(cli, data):
     clip = data / "teams" / "chelsea-milan.mp4"
     smoothed, raw = (scores(cli, clip, "--stability", *option)["chelsea-milan"] for option in ([], ["--no-smoothing"]))
-    assert raw["flicker"] >= 2.8 * smoothed["flicker"]
+    assert smoothed["flicker"] <= min(0.00075, raw["flicker"] / 2.1)
     assert smoothed["people_f1"] >= raw["people_f1"]
 
 

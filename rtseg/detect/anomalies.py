@@ -17,7 +17,7 @@ from rtseg.video.frame import Frame
 LENT_MAPS = ("foreign", "background")
 _FOOTBALL = ("ground", "ball", "player", "goalkeeper", "referee")
 # docs/anomalies.md says how these two were calibrated.
-FOREIGN_THRESHOLD, SML_THRESHOLD = 1.1, 3.0
+FOREIGN_THRESHOLD, SML_THRESHOLD = 0.733, 3.0
 MAX_LOGIT = 30  # keeps the exponential finite
 # Scores are in units of the threshold. A region spreads from the cells past it to those past this.
 OUTLINE_SCORE = 0.4

@@ -17,6 +17,7 @@ class RefereeWeights:
 
     ROLE, EVEN_ROLE = 3, 0.25  # for the network's probability, above this even one
     IN_PLAY = 1.0  # he is among the players, or in midfield. It counts only until the referee's kit is known
+    ON_TOUCHLINE = 0.8  # he runs the line. The boards behind him often spoil his kit's colour.
     KIT, EVEN_KIT_DISTANCE = 4, 0.65  # for being nearer than this to that kit
     KIT_RANGE = (-0.7, 2)  # little against, since assistants and the fourth official may dress otherwise
 
@@ -40,6 +41,7 @@ SURE_OFFICIAL = 0.7  # the network's probability that names a referee or a keepe
 PLAYERS_EACH_SIDE = 2  # somebody with this many to the left and to the right is among the players
 # From the centre spot: midfield ends at the penalty areas, and assistants stay further across than this.
 MIDFIELD_M, ASSISTANT_M = 36.0, 28.0
+TOUCHLINE_M, TOUCHLINE_REACH_M = 31.5, 1.0  # the line lies further across than the first, and staff beyond the second
 MIN_PLAYERS = 3  # being beyond fewer says nothing
 NEAR_GOAL = 2.0  # body heights. The evidence is whole within this, and gone at twice this.
 STRAY_GOAL_POINTS = 3  # a corner flag or a bit of line passes for a few points of goal
@@ -166,6 +168,8 @@ class Officials:
     def _referee_evidence(self, track: np.void, is_in_play: bool) -> float:
         weights = RefereeWeights
         evidence = weights.ROLE * (float(track["roles"][REFEREE_ROLE]) - weights.EVEN_ROLE)
+        if track["is_placed"] and abs(track["place"][1]) > TOUCHLINE_M and track["off_pitch_m"] < TOUCHLINE_REACH_M:
+            evidence += weights.ON_TOUCHLINE
         if self._referee_kit is None:
             return evidence + weights.IN_PLAY * is_in_play
         by_kit = weights.KIT * (weights.EVEN_KIT_DISTANCE - math.dist(track["kit"].tolist(), self._referee_kit))
