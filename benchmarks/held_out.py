@@ -2,7 +2,7 @@
 
     python benchmarks/held_out.py DATA [MODEL]
 
-It needs the train extra. Instance IoU is the mean over the people who have a labelled outline, with 0 for one who has no
+It needs the train extra. Instance IoU is the mean over the people who have a labelled outline, with 0 for one with no
 instance. Goal precision is the share of `goal_bar` pixels near the lines between the labelled corners, and recall the
 share of those lines near such a pixel.
 """

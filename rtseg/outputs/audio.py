@@ -11,7 +11,7 @@ from av.container import OutputContainer
 
 from rtseg.video.packets import Splicer
 from rtseg.video.parts import parts
-from rtseg.video.streams import sound_stream
+from rtseg.video.streams import as_fraction, sound_stream
 
 AAC_RATE = 48000
 # FFmpeg would put more in these, but players do not read it.
@@ -42,10 +42,11 @@ class AudioTrack:
         self._next = next(self._packets, None)
         self._encoder: av.AudioStream | None = None
         self._mux, self._last_pts = mux, -math.inf
-        self._time_base = Fraction(self._next.time_base if self._next else 1)
+        self._time_base = as_fraction(self._next.time_base if self._next else 1)
         if self._next is None:
             return
         stream = self._next.stream
+        assert isinstance(stream, av.AudioStream)
         self._codec = stream.codec_context.name
         self._start_pts = round(start / self._time_base)
         codec = stream.codec_context.codec.canonical_name
@@ -70,7 +71,7 @@ class AudioTrack:
             self._next = next(self._packets, None)
 
     def _fits(self, packet: av.Packet) -> bool:
-        return bool(packet.stream.codec_context.name == self._codec)
+        return packet.stream is not None and packet.stream.codec_context.name == self._codec
 
     def _write(self, packet: av.Packet) -> None:
         if self._encoder is None:

@@ -68,11 +68,11 @@ class VideoFile:
 
     def _without_adts(self, packet: av.Packet) -> list[av.Packet]:
         """A broadcast's AAC has a header on each packet. With delay_moov, FFmpeg no longer strips it by itself."""
-        is_aac = packet.stream.type == "audio" and packet.stream.codec_context.codec.canonical_name == "aac"
+        stream, time_base = packet.stream, packet.time_base
+        is_aac = isinstance(stream, av.AudioStream) and stream.codec_context.codec.canonical_name == "aac"
         has_header = is_aac and int.from_bytes(bytes(packet)[:2]) >> 4 == _ADTS_SYNC
         if not has_header or self.container.format.name == "matroska":
             return [packet]
-        stream, time_base = packet.stream, packet.time_base
         self._adts_filter = self._adts_filter or av.BitStreamFilterContext("aac_adtstoasc", stream)
         stripped = self._adts_filter.filter(packet)
         for part in stripped:

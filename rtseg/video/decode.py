@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import av
+import av.filter
 
 from rtseg.video.nvidia import Decoder
 from rtseg.video.source import Faults

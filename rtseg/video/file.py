@@ -22,7 +22,16 @@ from rtseg.video.numbering import NumberedPicture, Numbering
 from rtseg.video.packets import Splicer, demuxed, video_packets
 from rtseg.video.parts import latecomers, parts
 from rtseg.video.source import Faults, Source, time_range
-from rtseg.video.streams import announce_choice, frame_rate, is_heif, is_tiled, sound_stream, time_base, video_stream
+from rtseg.video.streams import (
+    announce_choice,
+    as_fraction,
+    frame_rate,
+    is_heif,
+    is_tiled,
+    sound_stream,
+    time_base,
+    video_stream,
+)
 from rtseg.video.tiled import read_tiled
 
 BAR_SAMPLES = (0.2, 0.5, 0.8)  # shares of the duration
@@ -87,7 +96,7 @@ class FileSource(Source):
         self.origin = (first.pts or 0) * self.time_base
         length = stream.duration * self.time_base if stream.duration else (container.duration or 0) / av.time_base
         self.duration_s = float(length) or None
-        self._display, reformatter = Display(self, first, stream.sample_aspect_ratio), VideoReformatter()
+        self._display, reformatter = Display(self, first, as_fraction(stream.sample_aspect_ratio)), VideoReformatter()
         brightest = self._display.planes(first, reformatter)[0]
         # Bars in the first frame may be a title card's, and a black frame hides them.
         if not self.is_picture and (bars.picture_area(brightest) or np.median(brightest[::8, ::8]) <= bars.BLACK):

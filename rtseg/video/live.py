@@ -15,6 +15,7 @@ from rtseg.video.feed import Arrival, Feed
 from rtseg.video.frame import Frame
 from rtseg.video.packets import MAX_GAP_S
 from rtseg.video.source import Source, time_range
+from rtseg.video.streams import as_fraction
 
 BACKLOG_S = 1.5  # the longest spent on passing over what piled up while the engine was loading
 GRACE_S = 2.0  # bursts are never late this early, before the reader has had time to get ahead
@@ -33,7 +34,7 @@ class LiveSource(Source):
         self.name, self.faults, self.rate, self.duration_s = address.name, feed.faults, feed.rate, feed.duration_s
         self.stem = re.sub(r"[^\w.-]+", "_", self.name.partition("://")[2] or self.name).strip("_.")[:80] or "feed"
         self.sets_its_own_pace = feed.pace is Pace.REAL_TIME
-        self._display = Display(self, feed.first.picture, feed.pixel_aspect)
+        self._display = Display(self, feed.first.picture, as_fraction(feed.pixel_aspect))
         self.first_frame = self._frame((0, Fraction(0), feed.first), VideoReformatter())
         self.while_waiting: Callable[[], bool] = lambda: True
         self._changed = threading.Condition()

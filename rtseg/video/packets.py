@@ -76,6 +76,7 @@ class Splicer:
 
     def retime(self, packet: av.Packet) -> int:
         """Gives the ticks since the packet before, or 0 in a format whose clock cannot jump."""
+        assert packet.stream is not None
         if packet.stream.container.format.name not in _BROADCAST_FORMATS or packet.dts is None or not packet.time_base:
             return 0
         if self._first_dts is None:

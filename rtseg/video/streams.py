@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Collection
 from fractions import Fraction
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -82,12 +83,17 @@ def sound_stream(container: InputContainer, passed_over: Collection[int] = ()) -
     return max((sound for sound in sounds if not own or sound.index in own), key=_is_default, default=None)
 
 
+def as_fraction(ratio: Any) -> Fraction:
+    """PyAV 19 has a type of its own for ratios, and 18 gives None for one that is not known. That becomes 0."""
+    return Fraction(ratio or 0)
+
+
 def frame_rate(stream: av.VideoStream) -> Fraction:
     """A variable-rate stream often states its clock's rate, of 1000 or more, as the frame rate."""
-    rates = stream.guessed_rate, stream.average_rate
-    return next((Fraction(rate) for rate in rates if rate and rate < MAX_RATE), DEFAULT_RATE)
+    rates = map(as_fraction, (stream.guessed_rate, stream.average_rate))
+    return next((rate for rate in rates if 0 < rate < MAX_RATE), DEFAULT_RATE)
 
 
 def time_base(stream: av.VideoStream) -> Fraction:
     """Seconds per tick of the stream's clock."""
-    return Fraction(stream.time_base or 1 / frame_rate(stream))
+    return as_fraction(stream.time_base) or 1 / frame_rate(stream)
