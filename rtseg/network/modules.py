@@ -32,7 +32,7 @@ def _conv(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Module:
 
 
 def _channels_first(frames: Tensor, network: nn.Module) -> Tensor:
-    return frames.permute(0, 3, 1, 2).to(next(network.parameters()).dtype)
+    return frames.to(next(network.parameters()).dtype).permute(0, 3, 1, 2)
 
 
 class Node(nn.Module):

@@ -70,7 +70,7 @@ def _quantised(graph: onnx.ModelProto, pictures: Sequence[np.ndarray]) -> onnx.M
     dataset = nncf.Dataset([{INPUT_NAME: picture[None]} for picture in pictures])
     # Pixels are bytes already. The heads' outputs have so wide a range that a byte would put a box's edge a tenth off.
     ends = [name for is_after in (False, True) for name in _outside_the_layers(graph.graph, is_after)]
-    in_float = nncf.IgnoredScope(names=ends, validate=False)
+    in_float = nncf.Scope(names=ends, validate=False)
     return nncf.quantize(
         graph, dataset, subset_size=len(pictures), target_device=nncf.TargetDevice.CPU, ignored_scope=in_float
     )
