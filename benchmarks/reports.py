@@ -12,6 +12,8 @@ from pathlib import Path
 
 from speed import COMMAND
 
+from rtseg.outputs.video import ENCODER_OPTIONS
+
 SIMULATE = """
 import sys
 from simulated_match import simulate
@@ -21,7 +23,8 @@ rows.to_json("match.jsonl", orient="records", lines=True)
 print(len(rows))
 """
 # Decodes and encodes as `render` does, and draws nothing.
-TRANSCODE = "-an -c:v libx264 -preset ultrafast -qp 25 -g 60 -y bare.mp4"
+ENCODING = " ".join(f"-{name} {value}" for name, value in ENCODER_OPTIONS["libx264"].items())
+TRANSCODE = f"-an -c:v libx264 {ENCODING} -y bare.mp4"
 
 
 def measure(command, folder):

@@ -45,8 +45,10 @@ class SoccerAnalyser:
             found = detect(sight.outputs, self._decoder, sight.scenery, sight.searched)
         with self._stopwatch("second_look"):
             balls = found.balls
-            sure = found.people["box"][found.people["score"] > SURE_SCORE] if seen.motion.is_cut else None
-            places = places_in_doubt(balls, expected.ball) if sure is None else first_places(balls, sure)
+            if seen.motion.is_cut:
+                places = first_places(balls, found.people["box"][found.people["score"] > SURE_SCORE])
+            else:
+                places = places_in_doubt(balls, expected.ball)
             for region in self._second_look.regions(places, seen.spaces):
                 balls = self._second_look.judge(balls, region, seen.picture, seen.spaces)
             found = rule_out_balls(replace(found, balls=balls), seen.calibration, seen.spaces)
