@@ -18,9 +18,10 @@ pytest.importorskip("segmentation_models_pytorch")
 import torch
 
 from rtseg.training import depthwise, loop
-from rtseg.training.soccer import cutouts, losses, outlining, paste, repair, targets
+from rtseg.training.soccer import cutouts, duels, losses, outlining, paste, repair, scenery, targets
 from rtseg.training.soccer.completion import complete
 from rtseg.training.soccer.goals import mark_projected_goals
+from rtseg.training.soccer.kits import Kit
 from rtseg.training.soccer.sample import (
     ADVERTISEMENT,
     AUDIENCE,
@@ -117,6 +118,42 @@ def test_a_pasted_person_is_hidden_by_whoever_stands_nearer():
         assert crop.owners[55, 79] == (number if wins else 1)
         assert crop.allowed[55, 79] == (KEEPER if wins else PLAYER)
         assert crop.owners[55, 87] == number
+
+
+def test_a_stooping_player_keeps_his_legs_and_lowers_his_head():
+    upright = cutouts.Cutout(np.full((100, 20, 4), 255, np.uint8), PLAYER)
+    solid = duels.stooped(upright, 45).pixels[..., 3] > 0
+    head_x, feet_x = (np.flatnonzero(row).mean() for row in solid[[0, -1]])
+    assert solid[-40:].sum(1).tolist() == [20] * 40
+    assert len(solid) == pytest.approx(50 + 60 * np.sqrt(0.5), abs=2)
+    assert abs(head_x - feet_x) == pytest.approx(40 * np.sqrt(0.5), abs=3)
+    assert cv2.connectedComponents(solid.view(np.uint8))[0] == 2
+
+
+def test_most_duels_put_a_head_in_the_opponent_s_box():
+    bank, heads_inside = cutouts.Bank([cutouts.Cutout(np.full((100, 24, 4), 255, np.uint8), PLAYER)]), 0
+    for rng in map(np.random.default_rng, range(20)):
+        crop = scene(size=(200, 240))
+        duels.paste_duel(crop, bank, (Kit(rng), Kit(rng)), np.array([120.0, 170]), 100, rng)
+        y, x = np.argwhere(crop.owners == 1)[:200].mean(0)
+        x0, y0, x1, y1 = crop.people["box"][1]
+        heads_inside += x0 < x < x1 and y0 < y < y1
+        assert np.array_equal(crop.owners > 0, crop.allowed == PLAYER)
+    assert heads_inside >= 10
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_drawn_scenery_is_never_a_goal_and_hides_nobody(seed):
+    crop, rng = scene((60, 20, 80, 100)), np.random.default_rng(seed)
+    crop.allowed[:60][crop.owners[:60] == 0] = AUDIENCE | ADVERTISEMENT
+    scenery.draw_sky(crop, rng)
+    assert (crop.allowed[60:][crop.owners[60:] == 0] == GROUND).all()
+    scenery.draw_benches(crop, 40, rng)
+    scenery.draw_near_line(crop, rng)
+    assert crop.image[crop.owners == 0].any()
+    assert not (crop.allowed & GOAL_BAR).any()
+    assert (crop.allowed[20:100, 60:80] == PLAYER).all()
+    assert (crop.image[21:100, 61:80] == (1, 0, 0)).all()
 
 
 @pytest.mark.parametrize("seed", range(4))

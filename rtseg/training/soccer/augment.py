@@ -12,7 +12,7 @@ from rtseg.datasets.labelled import area_of
 from rtseg.pipeline.tiles import SHEET_WIDTH
 from rtseg.training.light import degrade, relight
 from rtseg.training.recipe import Recipe
-from rtseg.training.soccer import cutouts, paste, scenery
+from rtseg.training.soccer import cutouts, duels, paste, scenery
 from rtseg.training.soccer.kits import Kit
 from rtseg.training.soccer.sample import (
     ADVERTISEMENT,
@@ -35,6 +35,7 @@ MIN_SHARE_SEEN = 0.07  # of his box, as pixels of his own; a whole person fills 
 SHEET_SHARE = 0.45  # of the crops that are as wide as a sheet
 SHEET_SOURCE_SIZE, WIDE_VIEW_HEIGHT = (672, 384), 0.17  # the second is a person's, as a share of the picture's
 UNTOUCHED_SHARE = 0.15  # of the crops, into which nothing is pasted
+NEAR_DUEL_HEIGHT = 80, 220  # pixels
 UNIT_AREA = 256**2  # counts of pasted things are for a crop of this size
 
 
@@ -152,7 +153,7 @@ class Crops:
         crop, height = cut(sample, scale, size, rng), scale * _person_height(sample)
         if rng.random() > UNTOUCHED_SHARE:
             self._change_scenery(crop, height, rng)
-            self._add_people(crop, height, rng)
+            self._add_people(crop, height, is_wide, rng)
             for _ in range(rng.poisson(0.75 * (crop.allowed.size / UNIT_AREA) ** 0.7 * min(1, 120 / height))):
                 paste.paste_ball(crop, self.banks.balls, height, rng)
         _drop_the_hidden(crop)
@@ -173,12 +174,16 @@ class Crops:
             scenery.change_floor(crop, rng)
         if rng.random() < 0.2:
             scenery.repaint_boards(crop, person_height, rng)
-        if rng.random() < 0.06:
+        if rng.random() < 0.16:
             scenery.draw_sky(crop, rng)
-        if rng.random() < 0.08:
-            scenery.draw_railing(crop, person_height, rng)
+        if rng.random() < 0.04:
+            scenery.draw_benches(crop, person_height, rng)
         if rng.random() < 0.07:
-            scenery.draw_goal(crop, person_height, rng)
+            scenery.draw_near_line(crop, rng)
+        if rng.random() < 0.1:
+            scenery.draw_railing(crop, person_height, rng)
+        if rng.random() < 0.1:
+            scenery.draw_goal(crop, person_height * rng.choice([1, 1, 2]), rng)
         if rng.random() < 0.12:
             scenery.draw_flag(crop, person_height, rng)
         if rng.random() < 0.12:
@@ -186,7 +191,7 @@ class Crops:
         if rng.random() < 0.25:
             paste.paint_spot(crop, person_height, rng)
 
-    def _add_people(self, crop: Sample, usual_height: float, rng: Generator) -> None:
+    def _add_people(self, crop: Sample, usual_height: float, is_wide: bool, rng: Generator) -> None:
         teams, is_redressed = (Kit(rng), Kit(rng)), rng.random() < 0.45
         for number in (np.flatnonzero(crop.people["is_tight"] & is_redressed) + 1).tolist():
             if rng.random() < 0.7:
@@ -209,6 +214,12 @@ class Crops:
                 continue
             if (number := paste.paste_person(crop, self.banks.people.draw(height, rng), feet, height, rng)) and kit:
                 kit.dress(crop, number, rng)
+        for _ in range(rng.poisson(0.35 * (crop.allowed.size / UNIT_AREA) ** 0.5)):
+            if (place := paste.somewhere_on_grass(crop, rng)) is not None:
+                # A close-up's duel is read at half its size, which is larger than most of the sets' people.
+                is_near = not is_wide and rng.random() < 0.65
+                height = rng.uniform(*NEAR_DUEL_HEIGHT) if is_near else min(usual_height, NEAR_DUEL_HEIGHT[1])
+                duels.paste_duel(crop, self.banks.people, teams, np.maximum(place, (0, 0.8 * height)), height, rng)
         if len(self.banks.busts) and rng.random() < (0.4 if usual_height > 150 else 0.02):
             self._add_bust(crop, teams[0], rng)
 

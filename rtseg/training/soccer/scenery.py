@@ -1,4 +1,4 @@
-"""Draws scenery that the sets have too little of: goals, boards, sky, lettering, flags, poles and other floors."""
+"""Draws scenery that the sets have too little of: goals, boards, skylines, lettering, flags, poles and other floors."""
 
 import string
 
@@ -18,6 +18,7 @@ from rtseg.training.soccer.sample import (
     GROUND,
     Sample,
     maybe,
+    surely,
 )
 
 FLOORS = np.array(
@@ -50,6 +51,10 @@ def _lines(shape: tuple[int, ...], lines: list[np.ndarray], width: float) -> np.
     fixed = [(line * 2 * 2**_FRACTION_BITS).astype(np.int32) for line in lines]
     cv2.polylines(coverage, fixed, False, 255, max(1, round(2 * width)), cv2.LINE_8, _FRACTION_BITS)
     return cv2.resize(coverage, shape[::-1])
+
+
+def _filled(shape: tuple[int, ...], corners: np.ndarray) -> np.ndarray:
+    return cv2.fillPoly(np.zeros(shape, np.uint8), [corners.round().astype(np.int32)], (255,), cv2.LINE_AA)
 
 
 def _white(rng: Generator) -> np.ndarray:
@@ -109,18 +114,66 @@ def draw_flag(crop: Sample, person_height: float, rng: Generator) -> None:
         square = (
             top + np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) @ (across, down) / 3 + (row * down + column * across) / 3
         )
-        cloth = cv2.fillPoly(np.zeros(shape, np.uint8), [square.round().astype(np.int32)], (255,), cv2.LINE_AA)
-        paint(crop, cloth, colour * (1, rng.uniform(0.6, 1) if (row + column) % 2 else 1, 1))
+        paint(crop, _filled(shape, square), colour * (1, rng.uniform(0.6, 1) if (row + column) % 2 else 1, 1))
+
+
+def _roughness(shape: tuple[int, int], rng: Generator, persistence: float) -> np.ndarray:
+    """Noise of about -1 to 1 at every scale. The lower the `persistence`, the smoother."""
+    total = np.zeros((1, 1), np.float32)
+    for octave in range(7):
+        size = min(shape[1], 3 << octave), min(shape[0], 3 << octave)
+        total = cv2.resize(total, size) + persistence**octave * (rng.random(size[::-1], np.float32) - 0.5) * 1.5
+    return cv2.resize(total, shape[::-1])
+
+
+def _lay_scenery(crop: Sample, where: np.ndarray, colours: np.ndarray) -> None:
+    """In place of the stands and boards."""
+    where = where & maybe(crop.allowed, AUDIENCE) & surely(crop.allowed, AUDIENCE | ADVERTISEMENT)
+    share = cv2.blur(where.astype(np.float32), (2, 2))
+    crop.image[:] = cv2.blendLinear(colours.clip(0, 255).astype(np.uint8), crop.image, share, 1 - share)
+    crop.allowed[where] = AUDIENCE
 
 
 def draw_sky(crop: Sample, rng: Generator) -> None:
-    """Amateur pitches have pale or black sky where a stadium has stands. It is not a goal, however white."""
-    skyline = cv2.resize(rng.uniform(0, len(crop.image), (1, rng.integers(2, 40))), (crop.image.shape[1], 1))
-    sky = (np.arange(len(crop.image))[:, None] < skyline) & maybe(crop.allowed, AUDIENCE)
-    colour = rng.uniform(200, 255) - np.array([90, 40, 0]) * rng.random() ** 2
-    if rng.random() < 0.3:  # night, or trees
-        colour = rng.uniform(0, 40) * np.array([1, rng.uniform(1, 2.2), 1])
-    paint(crop, cv2.blur(sky * np.uint8(255), (3, 3)), colour, AUDIENCE | ADVERTISEMENT, AUDIENCE)
+    """Amateur pitches have sky, trees and roofs where a stadium has stands. None is a goal, however white."""
+    shape = height, width = crop.allowed.shape
+    stands = np.flatnonzero(maybe(crop.allowed[:, ::8], AUDIENCE).mean(1) > 0.3)
+    if not len(stands):
+        return
+    ragged = _roughness((1, width), rng, rng.uniform(0.5, 0.85))
+    if rng.random() < 0.3:  # roofs
+        ragged = cv2.resize(rng.uniform(-1, 1, (1, rng.integers(2, 20))), (width, 1), interpolation=cv2.INTER_NEAREST)
+    leaves = _roughness(shape, rng, 0.95)
+    is_sky = np.arange(height)[:, None] < rng.uniform(0.2, 1.1) * stands[-1] + rng.uniform(5, 45) * ragged
+    if rng.random() < 0.55:  # trees
+        is_sky ^= cv2.dilate(is_sky.view(np.uint8), np.ones((9, 9), np.uint8)).view(bool) & ~is_sky & (leaves > 0.4)
+        foliage = rng.uniform(25, 80) * np.array([1, rng.uniform(1, 1.5), rng.uniform(0.6, 1.1)], np.float32)
+        _lay_scenery(crop, ~is_sky, foliage * (1 + 0.5 * leaves[..., None]))
+    cloud = (rng.uniform(0.2, 1.2) + _roughness(shape, rng, 0.55)).clip(0, 1)[..., None]
+    blue = np.array([100, 50, 5], np.float32) * rng.random() + rng.uniform(0, 50)
+    level = rng.uniform(0, 40) if rng.random() < 0.15 else rng.uniform(205, 270)  # by night, or by day
+    _lay_scenery(crop, is_sky, level - blue * (1 - cloud))
+
+
+def draw_benches(crop: Sample, person_height: float, rng: Generator) -> None:
+    """An empty terrace, seen from near, is a heap of white bars as large as a person."""
+    start, turn = rng.uniform(0, crop.image.shape[1::-1]), rng.uniform(0, np.pi)
+    along = person_height * rng.uniform(1, 5) * np.array([np.cos(turn), np.sin(turn)])
+    width = person_height * rng.uniform(0.05, 0.25)
+    step = width * rng.uniform(1.3, 2.5) * np.array([-np.sin(turn), np.cos(turn)]) + along * rng.normal(0, 0.08)
+    benches = [start + row * step + np.array([0 * along, along]) for row in range(rng.integers(3, 10))]
+    shape, concrete = crop.allowed.shape, rng.uniform(50, 170) * rng.uniform(0.9, 1, 3)
+    paint(crop, _filled(shape, np.array([*benches[0], *benches[-1][::-1]])), concrete, classes=AUDIENCE)
+    paint(crop, _lines(shape, benches, width), _white(rng), classes=AUDIENCE)
+
+
+def draw_near_line(crop: Sample, rng: Generator) -> None:
+    """Under a low camera, a painted line is as wide and as upright as a post."""
+    height, width = shape = crop.allowed.shape
+    near, far = np.array([rng.uniform(0, width), height]), rng.uniform((-width / 2, -height), (1.5 * width, height / 2))
+    across = np.array([rng.uniform(3, 22), 0])
+    coverage = _filled(shape, np.array([near - across, near + across, far + across / 8, far - across / 8]))
+    paint(crop, coverage * (rng.uniform(0.6, 1) + 0.15 * _roughness(shape, rng, 1)).clip(0, 1), _white(rng), GROUND)
 
 
 def _text(shape: tuple[int, ...], corners: list[list[int]], size: int, length: int, rng: Generator) -> np.ndarray:
