@@ -1,6 +1,7 @@
 """Makes a soccer model's mask, instances and matte, once a frame's people and ball are known."""
 
 from collections.abc import Callable
+from functools import cache
 
 import cv2
 import numpy as np
@@ -23,6 +24,23 @@ from rtseg.pipeline.scene import Composing, Observation, Pictures
 from rtseg.video.frame import Frame
 
 EDGE_BLUR = 1 / 300  # of the picture's height, each way. Without it, a refined edge would follow the codec's blocks.
+_Painter = Callable[[np.ndarray, np.ndarray], None]  # takes a mask, and a label for each person
+
+
+def _plain_painter(outline: np.ndarray, owners: np.ndarray) -> _Painter:
+    return lambda mask, labels: paint_people(mask, outline, owners, labels)
+
+
+def _refined_painter(coverage: np.ndarray, owners: np.ndarray) -> _Painter:
+    side = 2 * int(EDGE_BLUR * len(coverage)) + 1
+    blurred = cv2.blur(coverage, (side, side))
+    return lambda mask, labels: paint_refined_people(mask, blurred, owners, labels)
+
+
+def compile_refining(picture: Frame) -> None:
+    """So that a feed does not stall at its first close-up."""
+    coverage = soft_coverage(np.zeros((2, 2), np.float32), *picture.planes)
+    _refined_painter(coverage, np.zeros((2, 2), np.int16))(coverage, np.zeros(1, np.uint8))
 
 
 class SoccerComposer:
@@ -44,10 +62,15 @@ class SoccerComposer:
                 outline = self._outlines.update(outline, seen.motion)
         else:
             background = outputs["background"]
+        coverage = cache(lambda: soft_coverage(outline, *seen.picture.planes))
         with self._stopwatch("mask"):
             pictures = Pictures(paint_classes(background, spaces.picture.size.height, spaces.picture.size.width))
             labels = np.ascontiguousarray(people["label"], np.uint8)
-            paint = self._people_painter(outline, owners, people, seen.picture)
+            # A far person's edge would flicker if it were refined.
+            if composing.refines_edges and heights(people["box"]).max(initial=0) > NEAR_HEIGHT:
+                paint = _refined_painter(coverage(), owners)
+            else:
+                paint = _plain_painter(outline, owners)
             paint(pictures.mask, labels)
             # A predicted ball is hidden.
             ball_box = spaces.displayed.to(spaces.picture).boxes(ball.box) if ball and ball.state == "seen" else None
@@ -61,17 +84,7 @@ class SoccerComposer:
             with self._stopwatch("matte"):
                 pictures.matte = class_matte(background, wanted, seen.picture.planes)
                 is_wanted = np.isin(np.append(labels, Label.PERSON), wanted)
-                lay_people(pictures.matte, soft_coverage(outline, *seen.picture.planes), owners, is_wanted)
+                lay_people(pictures.matte, coverage(), owners, is_wanted)
                 if ball_box is not None:
                     lay_ball(pictures.matte, ball_box, Label.BALL in wanted)
         return pictures
-
-    def _people_painter(
-        self, outline: np.ndarray, owners: np.ndarray, people: np.ndarray, picture: Frame
-    ) -> Callable[[np.ndarray, np.ndarray], None]:
-        """It takes a mask and a label for each person. A far person's edge would flicker if it were refined."""
-        if self._composing.refines_edges and heights(people["box"]).max(initial=0) > NEAR_HEIGHT:
-            side = 2 * int(EDGE_BLUR * picture.size[1]) + 1
-            coverage = cv2.blur(soft_coverage(outline, *picture.planes), (side, side))
-            return lambda mask, labels: paint_refined_people(mask, coverage, owners, labels)
-        return lambda mask, labels: paint_people(mask, outline, owners, labels)

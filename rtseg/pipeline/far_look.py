@@ -7,13 +7,13 @@ him. His outline still comes from the first look.
 from dataclasses import replace
 
 import cv2
-import numpy as np
 
 from rtseg.backends.choice import Engines
 from rtseg.backends.engine import Engine
 from rtseg.detect.instances import has_near_person, take_near_people
-from rtseg.network.heads import MAX_LEAD, Outputs
+from rtseg.network.heads import MAPS, Outputs
 from rtseg.network.model import Model, fit_input
+from rtseg.network.reduction import reduce
 from rtseg.video.frame import Frame
 
 FAR_MAPS = ("instances", "background")
@@ -36,4 +36,4 @@ class FarLook:
         take_near_people(outputs["instances"], far["instances"], outputs["people"])
         near = outputs["background"]
         mixed = cv2.addWeighted(near, 1 - FAR_SHARE, cv2.resize(far["background"], near.shape[1::-1]), FAR_SHARE, 0)
-        near[:] = np.maximum(mixed - mixed.max(2, keepdims=True), -MAX_LEAD)
+        outputs["background"] = reduce(mixed, MAPS["background"])

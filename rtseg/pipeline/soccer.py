@@ -59,7 +59,7 @@ class SoccerAnalyser:
             tracked = self._tracker.update(found, seen.motion)
             objects = to_objects(tracked.estimates, seen.spaces, self._classes)
         with self._stopwatch("numbers"):
-            read_backs(self._tracker.numbers, tracked.people, seen.picture, seen.spaces, self._number_engine)
+            read_backs(self._tracker.numbers, tracked.in_play, seen.picture, seen.spaces, self._number_engine)
         ball = objects[-1] if tracked.ball else None
         compose = partial(self._composer.compose, seen, sight.outputs, tracked.people, ball)
         return Scene(objects, tracked.teams, compose, sight.scenery.ground)

@@ -25,6 +25,7 @@ from rtseg.network.heads import Outputs
 from rtseg.network.model import SOCCER, fit_input, load_model
 from rtseg.pipeline import letterbox
 from rtseg.pipeline.close_look import CloseLook
+from rtseg.pipeline.composing import compile_refining
 from rtseg.pipeline.far_look import FarLook
 from rtseg.pipeline.finishing import Finisher
 from rtseg.pipeline.numbers import open_number_engine
@@ -150,8 +151,11 @@ class Pipeline:
             compile_kernels(first.picture)
         if self._other_looks:
             compile_other_looks()
+        picture, _ = letterbox.cut_out(first.picture, self.source.picture_area)
         if self._viewer:
-            self._viewer.rehearse(letterbox.cut_out(first.picture, self.source.picture_area)[0])
+            self._viewer.rehearse(picture)
+        if self.source.is_live and self._composing.masks and self._composing.refines_edges and not self.model.is_plain:
+            compile_refining(picture)
         self._forget()
         return first
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from rtseg.core.classes import KEEPER_ROLE, KEEPERS, REFEREE_ROLE, Label
 from rtseg.track.ends import Ends
+from rtseg.track.surrounds import ASSISTANT_REACH_M
 
 
 class RefereeWeights:
@@ -41,7 +42,7 @@ SURE_OFFICIAL = 0.7  # the network's probability that names a referee or a keepe
 PLAYERS_EACH_SIDE = 2  # somebody with this many to the left and to the right is among the players
 # From the centre spot: midfield ends at the penalty areas, and assistants stay further across than this.
 MIDFIELD_M, ASSISTANT_M = 36.0, 28.0
-TOUCHLINE_M, TOUCHLINE_REACH_M = 31.5, 1.0  # the line lies further across than the first, and staff beyond the second
+TOUCHLINE_M = 31.5  # on any pitch, the line lies further across than this
 MIN_PLAYERS = 3  # being beyond fewer says nothing
 NEAR_GOAL = 2.0  # body heights. The evidence is whole within this, and gone at twice this.
 STRAY_GOAL_POINTS = 3  # a corner flag or a bit of line passes for a few points of goal
@@ -168,7 +169,7 @@ class Officials:
     def _referee_evidence(self, track: np.void, is_in_play: bool) -> float:
         weights = RefereeWeights
         evidence = weights.ROLE * (float(track["roles"][REFEREE_ROLE]) - weights.EVEN_ROLE)
-        if track["is_placed"] and abs(track["place"][1]) > TOUCHLINE_M and track["off_pitch_m"] < TOUCHLINE_REACH_M:
+        if track["is_placed"] and abs(track["place"][1]) > TOUCHLINE_M and track["off_pitch_m"] < ASSISTANT_REACH_M:
             evidence += weights.ON_TOUCHLINE
         if self._referee_kit is None:
             return evidence + weights.IN_PLAY * is_in_play

@@ -15,6 +15,7 @@ from rtseg.detect.searched import EVERYWHERE, Searched
 from rtseg.track import motion_filter
 from rtseg.track.association import CENTRE_NOISE, step_costs
 from rtseg.track.identities import IDENTITY, Identities
+from rtseg.track.surrounds import SPECTATOR_M
 
 # `score`, `look` and `visibility` are the latest; the other fields of a detection are averages over the track.
 # `take`, `put` and `compress` move whole rows, where indexing copies them field by field, several times slower.
@@ -52,7 +53,6 @@ SOUGHT_S = 0.4  # and still be looked for between whole frames
 FOLLOW_S = 1.2
 
 MIN_ON_GROUND, MIN_MEAN_SCORE = 0.5, 0.3
-SPECTATOR_M = 8.0  # further beyond the lines, somebody is one of the crowd
 EDGE_MARGIN = 2  # input pixels. Somebody missed this near the edge has left.
 
 

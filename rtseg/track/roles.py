@@ -8,17 +8,13 @@ from rtseg.core.classes import KEEPER_ROLE, KEEPERS, REFEREE_ROLE, TEAMS, Label
 from rtseg.core.geometry import heights
 from rtseg.core.results import Colour
 from rtseg.track.officials import SURE_OFFICIAL
+from rtseg.track.surrounds import BYSTANDER_M, STAFF_M, STRAYING_M, SUBSTITUTE_M
 from rtseg.track.team_kits import WIDE_VIEW_PLAYERS, TeamKits
 from rtseg.track.team_votes import NEITHER, PROVED_S, UNDECIDED, vote
 
 LEARNING_INTERVAL_S, FIRST_LEARNING_INTERVAL_S = 0.4, 0.1  # the second holds until the teams are known
 # Who teaches the teams' kits: somebody in plain view, on the pitch, whom the network does not take for an official.
 TEACHING_VISIBILITY, TEACHING_ON_GROUND, MAX_OFFICIAL_PROBABILITY = 0.5, 0.6, 0.6
-
-# Beyond the lines by more, somebody takes no part. One with a role may stray further, after the ball or for a run-up.
-BYSTANDER_M, STRAYING_M = 3.0, 7.0
-SUBSTITUTE_M = 1.5  # further out, a team's kit makes nobody a player until he has been seen nearer
-STAFF_M = 1.2  # the technical areas begin here
 MAX_OFFICIALS = 5  # in view, unless the players are more. Otherwise the kits are another match's.
 
 _IS_KEEPER = np.isin(np.arange(len(Label)), KEEPERS)

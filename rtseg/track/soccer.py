@@ -1,6 +1,7 @@
 """The tracking step for a soccer model: people, their roles and the ball. It sees detections, never pixels."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -25,11 +26,15 @@ class Tracked:
     ball: Estimate | None
     teams: tuple[Team, Team]
 
+    @cached_property
+    def in_play(self) -> np.ndarray:
+        """The people but for staff, who are in the mask and are no objects."""
+        return self.people.compress(~are_staff(self.people))
+
     @property
     def estimates(self) -> list[Estimate]:
-        """The people in their order, and then the ball. Staff are in the mask, but are no objects."""
-        in_play = self.people.compress(~are_staff(self.people))
-        columns = (in_play[name].tolist() for name in ("id", "label", "box", "score", "unseen_s"))
+        """Those in play in their order, and then the ball."""
+        columns = (self.in_play[name].tolist() for name in ("id", "label", "box", "score", "unseen_s"))
         people = [
             Estimate(track_id, Label(label), box, score, unseen_s, self.numbers.get(track_id))
             for track_id, label, box, score, unseen_s in zip(*columns, strict=True)
