@@ -43,7 +43,7 @@ def test_a_look_from_further_off_joins_the_parts_of_a_large_person_and_leaves_a_
     outline = head[..., heads.INSTANCE_SCORE].repeat(2, 0).repeat(2, 1)
     assert has_near_person(head)
     assert not has_near_person(head_of((384, 384), (small, PLAYER_ROLE)))
-    take_near_people(head, head_of((192, 192), (body / 2, PLAYER_ROLE)), outline)
+    take_near_people(head, head_of((192, 192), (body / 2, PLAYER_ROLE)), outline, 1.0)
     assert sorted(decode_people(head)[:, :4].tolist()) == pytest.approx(np.array([body, small]), abs=0.1)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from helpers import advance, balls, motion
 
+from rtseg.core.classes import Label
 from rtseg.detect.kits import KIT_SIZE
 from rtseg.detect.people import DETECTION
 from rtseg.detect.searched import Searched
@@ -62,6 +63,19 @@ def test_a_hidden_person_is_predicted_briefly_and_known_again():
     assert frames[32]["unseen_s"][0] > 0
     assert len(frames[50]) == 0
     assert frames[-1]["id"].tolist() == [1]
+
+
+@pytest.mark.parametrize(
+    ("height", "label", "is_kept"), [(200, "TEAM_B", True), (200, "TEAM_A", False), (50, "TEAM_B", False)]
+)
+def test_a_near_player_is_kept_for_a_while_behind_an_opponent(height, label, is_kept):
+    tracker, found, counts = PeopleTracker(SIZE), people((300, 0, 0.9), (300, 0.4, 0.9)), []
+    found["box"] = 300 + height * np.array([[0, -1, 0.4, 0], [0.16, -1, 0.56, 0]])
+    for step in range(80):
+        advance(tracker, found[: 2 if step < 30 else 1], motion(is_cut=step == 0))
+        tracker.tracks["label"] = [Label.TEAM_A, Label[label]][: len(tracker.tracks)]
+        counts.append(tracker.reported().sum())
+    assert (counts[29], counts[50], counts[-1]) == (2, 1 + is_kept, 1)
 
 
 ELSEWHERE = Searched(np.array([[700, 0, 900, 100]]), SIZE)

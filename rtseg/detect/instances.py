@@ -23,6 +23,7 @@ SUPPRESSION = Suppression(
     same_iou=0.5, voting_iou=0.5, part_share=0.7, part_score=0.9, same_role=0.25, any_role_iou=0.68
 )
 NEAR_HEIGHT = 160  # input pixels. A taller person is boxed better at a smaller size.
+DUEL_HEIGHT = 90  # a taller person's limbs and colours can be told from those of somebody whom he overlaps
 TILE_RIM = 18  # its own pixels
 CELLS_PER_HEIGHT = 16  # a near person has thousands of cells, of which this many down his height are asked
 ROLE_WEIGHT = 0.5  # of having a pixel's role, against the IoU with its box
@@ -107,21 +108,26 @@ def has_near_person(head: np.ndarray) -> bool:
 
 
 @kernel
-def _take_cell(head: np.ndarray, y: int, x: int, other: np.ndarray, scale: np.ndarray, offset: np.ndarray) -> None:
-    """From the head of another look, in whose pixels a point of `head`'s lies at `point * scale + offset`."""
+def _take_cell(
+    head: np.ndarray, y: int, x: int, other: np.ndarray, scale: np.ndarray, offset: np.ndarray, share: float
+) -> None:
+    """From the head of another look, in whose pixels a point of `head`'s lies at `point * scale + offset`.
+
+    That look has this `share` in the cell's box and score.
+    """
     column = int(((x + 0.5) * STRIDE * scale[0] + offset[0]) / STRIDE)
     row = int(((y + 0.5) * STRIDE * scale[1] + offset[1]) / STRIDE)
-    head[y, x, INSTANCE_SCORE] = other[row, column, INSTANCE_SCORE]
+    head[y, x, INSTANCE_SCORE] += share * (other[row, column, INSTANCE_SCORE] - head[y, x, INSTANCE_SCORE])
     for role in range(INSTANCE_SCORE + 1, INSTANCE_CHANNELS):
-        head[y, x, role] = (head[y, x, role] + other[row, column, role]) / 2
+        head[y, x, role] += share / 2 * (other[row, column, role] - head[y, x, role])
     for side in range(4):
         edge = (_edge(other, row, column, side) - offset[side % 2]) / scale[side % 2]
         distance = (edge - ((y if side % 2 else x) + 0.5) * STRIDE) * (1 if side >= 2 else -1)
-        head[y, x, side] = math.log(max(distance + EDGE_OFFSET, 1.0) / EDGE_UNIT)
+        head[y, x, side] += share * (math.log(max(distance + EDGE_OFFSET, 1.0) / EDGE_UNIT) - head[y, x, side])
 
 
 @kernel
-def take_near_people(head: np.ndarray, far_head: np.ndarray, outline: np.ndarray) -> None:
+def take_near_people(head: np.ndarray, far_head: np.ndarray, outline: np.ndarray, share: float) -> None:
     """Where a look at the whole picture at a smaller size shows a large person, his cells take what it gives."""
     scale, offset = np.empty(2), np.zeros(2)
     scale[0], scale[1] = far_head.shape[1] / head.shape[1], len(far_head) / len(head)
@@ -130,7 +136,7 @@ def take_near_people(head: np.ndarray, far_head: np.ndarray, outline: np.ndarray
             if outline[2 * y, 2 * x] > CLAIMED_FROM_LOGIT or outline[2 * y + 1, 2 * x + 1] > CLAIMED_FROM_LOGIT:
                 row, column = int((y + 0.5) * scale[1]), int((x + 0.5) * scale[0])
                 if _edge(far_head, row, column, 3) - _edge(far_head, row, column, 1) > NEAR_HEIGHT * scale[1]:
-                    _take_cell(head, y, x, far_head, scale, offset)
+                    _take_cell(head, y, x, far_head, scale, offset, share)
 
 
 @kernel
@@ -140,13 +146,13 @@ def take_cells(head: np.ndarray, tile: np.ndarray, scale: np.ndarray, offset: np
         if TILE_RIM <= (y + 0.5) * STRIDE * scale[1] + offset[1] < len(tile) * STRIDE - TILE_RIM:
             for x in range(head.shape[1]):
                 if TILE_RIM <= (x + 0.5) * STRIDE * scale[0] + offset[0] < tile.shape[1] * STRIDE - TILE_RIM:
-                    _take_cell(head, y, x, tile, scale, offset)
+                    _take_cell(head, y, x, tile, scale, offset, 1.0)
 
 
 def compile_other_looks() -> None:
     """So that a feed does not stall at its first close-up."""
     head, outline = np.zeros((1, 1, INSTANCE_CHANNELS), np.float32), np.zeros((2, 2), np.float32)
-    take_near_people(head, head, outline)
+    take_near_people(head, head, outline, 1.0)
     take_cells(head, head, np.ones(2), np.zeros(2))
 
 

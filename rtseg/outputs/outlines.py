@@ -1,4 +1,4 @@
-"""Draws a line along the edge of a person's pixels in the mask."""
+"""Draws a line along the edge of a person's pixels in the mask, and finds the top of his head there."""
 
 from functools import cache
 
@@ -11,6 +11,8 @@ from rtseg.outputs.palette import edge_of, is_lost_on_grass
 
 WIDTH, MARGIN = 3, 10  # of the line, and by which a body may pass its box, in pixels of 1080p
 MARGIN_SHARE = 0.08  # of a person's height, added to that
+NEAR_SHARE = 0.25  # of the picture's height. A smaller person's head is close enough to the top of his box.
+CROWN, LOWEST_CROWN = 0.06, 0.2  # of his height: its depth, and how far down his box it may begin
 
 
 @cache
@@ -70,3 +72,15 @@ def draw_outline(canvas: Canvas, mask: np.ndarray, person: TrackedObject, colour
         coverage = np.zeros((height, width), np.uint8)
         _trace(coverage, mask, left, top, int(person.label), reach, table(2 * reach + 1))
         canvas.stamp(coverage, left, top, ink)
+
+
+def top_of_head(mask: np.ndarray, person: TrackedObject) -> tuple[float, float]:
+    """A near player who leans has his head in a corner of his box. The mask may be empty."""
+    if mask.size and person.h > NEAR_SHARE * len(mask):
+        left, top = max(0, int(person.x)), max(0, int(person.y - MARGIN_SHARE * person.h))
+        is_his = mask[top : int(person.y + LOWEST_CROWN * person.h), left : int(person.x + person.w)] == person.label
+        (rows,) = is_his.any(1).nonzero()
+        if len(rows):
+            columns = is_his[rows[0] : rows[0] + 1 + int(CROWN * person.h)].nonzero()[1]
+            return left + float(np.median(columns)), top + int(rows[0])
+    return person.centre[0], person.y

@@ -15,7 +15,7 @@ from rtseg.outputs.legend import Legend
 from rtseg.outputs.markers import draw_ball, draw_pointer, draw_ring
 from rtseg.outputs.minimap import Minimap
 from rtseg.outputs.nooks import Play
-from rtseg.outputs.outlines import draw_outline
+from rtseg.outputs.outlines import draw_outline, top_of_head
 from rtseg.outputs.palette import BLACK, PANEL, WHITE, Palette, luma
 from rtseg.outputs.text import text_coverage
 from rtseg.pipeline.result import Result
@@ -89,11 +89,12 @@ class Overlay:
             elif person not in stars:
                 draw_ring(canvas, person, colours[person.label], self._unit, DIMMED if self._highlighted else 1)
         for person in people if Layer.NUMBERS in layers and not self._highlighted else ():
-            self._number(canvas, person, colours[person.label])
+            self._number(canvas, person, top_of_head(result.mask, person), colours[person.label])
         for person in stars:
             draw_ring(canvas, person, colours[person.label], self._unit, is_highlighted=True)
-            top = self._number(canvas, person, colours[person.label]) if Layer.NUMBERS in layers else person.y
-            draw_pointer(canvas, person.centre[0], top, colours[person.label], self._unit)
+            head = top_of_head(result.mask, person)
+            top = self._number(canvas, person, head, colours[person.label]) if Layer.NUMBERS in layers else head[1]
+            draw_pointer(canvas, head[0], top, colours[person.label], self._unit)
         if Layer.BALL in layers and (ball := result.ball):
             draw_ball(canvas, ball, [place for _, place in self._trail], colours[ball.label], self._unit)
         titles, play = self._titles(result, layers, in_mask) if Layer.LEGEND in layers else {}, Play.of(result)
@@ -121,7 +122,7 @@ class Overlay:
 
         return {label: title for label, title in titles.items() if is_drawn(label)}
 
-    def _number(self, canvas: Canvas, person: TrackedObject, colour: Colour) -> int:
+    def _number(self, canvas: Canvas, person: TrackedObject, head: tuple[float, float], colour: Colour) -> int:
         """The shirt's in the team's colour, or else the track's id, which must not be taken for one. Gives its top."""
         if person.class_name == "unknown":
             words, size = "unknown", 14
@@ -131,7 +132,7 @@ class Overlay:
             words, size, colour = f"id {person.track_id}", 12, PANEL
         text = text_coverage(words, max(9, round(size * self._unit)))
         height, width = len(text), text.shape[1] + len(text) // 2
-        middle, top = round(person.centre[0]), max(0, round(person.y - 4 * self._unit) - height)
+        middle, top = round(head[0]), max(0, round(head[1] - 4 * self._unit) - height)
         canvas.stamp(
             pill_coverage(width, height, 220 if person.state == "seen" else 110), middle - width // 2, top, colour
         )

@@ -14,6 +14,7 @@ from rtseg.detect.decoders import PeopleDecoder
 from rtseg.detect.instances import NEAR_HEIGHT
 from rtseg.masks.background import BackgroundSmoother
 from rtseg.masks.compose import paint_ball, paint_classes, paint_people, paint_refined_people
+from rtseg.masks.duels import Duels
 from rtseg.masks.edges import soft_coverage
 from rtseg.masks.instances import instance_values
 from rtseg.masks.matte import class_matte, lay_ball, lay_people
@@ -47,6 +48,7 @@ class SoccerComposer:
     def __init__(self, decoder: PeopleDecoder, composing: Composing, stopwatch: Stopwatch) -> None:
         self._decoder, self._composing, self._stopwatch = decoder, composing, stopwatch
         self._background, self._outlines = BackgroundSmoother(), OutlineSmoother()
+        self._duels = Duels(remembers=composing.smoothing)
 
     def compose(self, seen: Observation, outputs: Outputs, people: np.ndarray, ball: TrackedObject | None) -> Pictures:
         """`outputs` are the maps in which `people`, an array of `TRACK`, were found. Frames come in order."""
@@ -56,6 +58,8 @@ class SoccerComposer:
             rule_out_goals(outputs["background"], seen.calibration, spaces)
         outline = outputs["people"]
         owners = self._decoder.owners(outputs, people)
+        with self._stopwatch("mask"):
+            self._duels.settle(owners, outline, people, seen.picture, seen.motion)
         if composing.smoothing:
             with self._stopwatch("smoothing"):
                 background = self._background.update(outputs.get("background"), outline, seen.motion)

@@ -1,7 +1,7 @@
-"""In a close-up, the network looks again at half the size.
+"""In a close-up, the network looks again at smaller sizes.
 
 A cell sees only so far around it, and takes a large person's chest for a whole body. From further off it sees all of
-him. His outline still comes from the first look.
+him. Each size splits other poses in two, which their mean seldom does. His outline still comes from the first look.
 """
 
 from dataclasses import replace
@@ -16,6 +16,7 @@ from rtseg.network.model import Model, fit_input
 from rtseg.network.reduction import reduce
 from rtseg.video.frame import Frame
 
+ZOOMS = 1 / 2, 1 / 3
 FAR_MAPS = ("instances", "background")
 FAR_SHARE = 0.5  # of the background's scores
 
@@ -25,15 +26,18 @@ class FarLook:
 
     def __init__(self, engines: Engines, main: Engine, model: Model) -> None:
         width, height = main.shapes.input_size
-        size = fit_input((width // 2, height // 2), (width, height))
-        self._engine = engines.open_beside(main, model, replace(main.shapes, input_size=size, maps=FAR_MAPS))
+        sizes = (fit_input((round(zoom * width), round(zoom * height)), (width, height)) for zoom in ZOOMS)
+        self._engines = [
+            engines.open_beside(main, model, replace(main.shapes, input_size=size, maps=FAR_MAPS)) for size in sizes
+        ]
 
     def amend(self, outputs: Outputs, frame: Frame) -> None:
         """Correct the maps of a whole `frame`, if they show a large person."""
         if not has_near_person(outputs["instances"]):
             return
-        far = self._engine.infer(frame)
-        take_near_people(outputs["instances"], far["instances"], outputs["people"])
-        near = outputs["background"]
-        mixed = cv2.addWeighted(near, 1 - FAR_SHARE, cv2.resize(far["background"], near.shape[1::-1]), FAR_SHARE, 0)
+        looks = [engine.infer(frame) for engine in self._engines]
+        for count, look in enumerate(looks, 1):
+            take_near_people(outputs["instances"], look["instances"], outputs["people"], 1 / count)
+        near, far = outputs["background"], looks[0]["background"]
+        mixed = cv2.addWeighted(near, 1 - FAR_SHARE, cv2.resize(far, near.shape[1::-1]), FAR_SHARE, 0)
         outputs["background"] = reduce(mixed, MAPS["background"])

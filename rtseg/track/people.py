@@ -5,10 +5,12 @@ import math
 import numpy as np
 
 from rtseg.camera.motion import Motion
+from rtseg.core.box_kernels import area, intersection
 from rtseg.core.classes import ROLES, Label
 from rtseg.core.geometry import X0, X1, Y0, Y1, box_iou, centres, match
 from rtseg.core.jit import kernel
 from rtseg.detect.boxes import SURE_SCORE
+from rtseg.detect.instances import DUEL_HEIGHT
 from rtseg.detect.kits import KIT_SIZE, LOOK_SIZE, PATTERN
 from rtseg.detect.people import DETECTION
 from rtseg.detect.searched import EVERYWHERE, Searched
@@ -34,7 +36,7 @@ TRACK = np.dtype(
     ],
     align=True,
 )
-_ROLE_COUNT = len(ROLES)
+_ROLE_COUNT, _PERSON = len(ROLES), int(Label.PERSON)
 
 KIT_MEMORY_S = 1.5
 AVERAGING_RATE = 3  # a second, for `mean_score` and `on_ground`
@@ -51,6 +53,7 @@ COAST_S = 0.22  # and still be reported, as predicted
 SOUGHT_S = 0.4  # and still be looked for between whole frames
 # Unseen for longer, looked for or not, they could be anywhere near, and only a confirmed newcomer can be them.
 FOLLOW_S = 1.2
+HIDDEN_SHARE = 0.5  # of a near person's box. With so much of it in an opponent's, he is reported for that long.
 
 MIN_ON_GROUND, MIN_MEAN_SCORE = 0.5, 0.3
 EDGE_MARGIN = 2  # input pixels. Somebody missed this near the edge has left.
@@ -84,12 +87,26 @@ def _note_sightings(tracks: np.ndarray, rows: np.ndarray, people: np.ndarray, el
 
 
 @kernel
+def _is_behind_an_opponent(tracks: np.ndarray, row: int) -> bool:
+    """The network gives two people in a close duel one box, which is no sign that either has gone."""
+    track, box = tracks[row], tracks[row]["box"]
+    if box[Y1] - box[Y0] < DUEL_HEIGHT or track["label"] == _PERSON or track["unseen_s"] > FOLLOW_S:
+        return False
+    for other in tracks:
+        is_opponent = other["unseen_s"] == 0 and other["label"] != track["label"] and other["label"] != _PERSON
+        if is_opponent and intersection(box, other["box"]) > HIDDEN_SHARE * area(box):
+            return True
+    return False
+
+
+@kernel
 def _reported(tracks: np.ndarray, width: int, height: int) -> np.ndarray:
     is_reported = np.empty(len(tracks), np.bool_)
     for row in range(len(tracks)):
         track, box = tracks[row], tracks[row]["box"]
         is_inside = min(box[X0], box[Y0], width - box[X1], height - box[Y1]) > EDGE_MARGIN
         is_there = track["missed_s"] == 0 or (is_inside and track["missed_s"] < min(COAST_S, track["seen_s"] / 2))
+        is_there = is_there or (is_inside and _is_behind_an_opponent(tracks, row))
         is_credible = track["on_ground"] > MIN_ON_GROUND and track["mean_score"] > MIN_MEAN_SCORE
         is_credible &= track["off_pitch_m"] < SPECTATOR_M
         is_reported[row] = track["id"] > 0 and not track["is_ended"] and is_there and is_credible

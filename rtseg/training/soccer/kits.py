@@ -6,6 +6,7 @@ from numpy.random import Generator
 
 from rtseg.core.jit import kernel
 from rtseg.datasets.labelled import area_of
+from rtseg.masks.clothes import is_skin
 from rtseg.training.soccer.sample import KEEPER, REFEREE, Sample
 
 REFEREE_SHIRTS = np.array(
@@ -17,14 +18,8 @@ KEEPER_KITS = np.array(
 BOOTS = np.array([[240, 240, 240], [225, 245, 60], [250, 225, 50], [255, 130, 60], [250, 120, 160]])
 # Where each garment lies on an upright body, from the top down.
 SHIRT, SHORTS, SOCKS = (0.15, 0.5), (0.5, 0.68), (0.76, 0.93)
+DYED_SKIN = 0.2  # the share of a dye that what looks like skin takes, as it may be cloth
 MAX_BANDED_HEIGHT = 220  # pixels; on a taller body, straight hems look false
-
-
-@kernel
-def _skinness(red: float, green: float, blue: float) -> float:
-    warmth, total = red - blue, red + green + blue + 30
-    is_skin = 0.06 < warmth / total < 0.26 and 0.28 * warmth < red - green < 0.8 * warmth
-    return 0.8 if is_skin else 0.0
 
 
 @kernel
@@ -39,7 +34,7 @@ def _dye(image: np.ndarray, cloth: np.ndarray, colours: np.ndarray, stripes: tup
             red, green, blue = float(image[y, x, 0]), float(image[y, x, 1]), float(image[y, x, 2])
             shading = min(max((max(red, green, blue) + 40) * count / brightness, 0.45), 1.5)
             is_inside = 0 < x < cloth.shape[1] - 1 and cloth[y, x - 1] and cloth[y, x + 1]
-            share = (1.0 if is_inside else 0.65) * (1 - _skinness(red, green, blue))
+            share = (1.0 if is_inside else 0.65) * (DYED_SKIN if is_skin(red, green, blue) else 1.0)
             colour = colours[int(x * stripes[0] + y * stripes[1]) % len(colours)]
             for channel in range(3):
                 image[y, x, channel] += share * (min(colour[channel] * shading, 255) - image[y, x, channel])
@@ -51,7 +46,7 @@ def _shift_colours(image: np.ndarray, body: np.ndarray, matrix: np.ndarray, gras
         if body[y, x]:
             red, green, blue = float(image[y, x, 0]), float(image[y, x, 1]), float(image[y, x, 2])
             unlike_grass = min((abs(red - grass[0]) + abs(green - grass[1]) + abs(blue - grass[2])) / 60, 1.0)
-            share = unlike_grass * (1 - _skinness(red, green, blue) / 0.8)
+            share = 0.0 if is_skin(red, green, blue) else unlike_grass
             for channel in range(3):
                 shifted = matrix[channel, 0] * red + matrix[channel, 1] * green + matrix[channel, 2] * blue
                 image[y, x, channel] += share * (min(max(shifted, 0), 255) - image[y, x, channel])

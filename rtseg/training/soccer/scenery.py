@@ -119,7 +119,7 @@ def draw_flag(crop: Sample, person_height: float, rng: Generator) -> None:
 
 def _roughness(shape: tuple[int, int], rng: Generator, persistence: float) -> np.ndarray:
     """Noise of about -1 to 1 at every scale. The lower the `persistence`, the smoother."""
-    total = np.zeros((1, 1), np.float32)
+    total: np.ndarray = np.zeros((1, 1), np.float32)
     for octave in range(7):
         size = min(shape[1], 3 << octave), min(shape[0], 3 << octave)
         total = cv2.resize(total, size) + persistence**octave * (rng.random(size[::-1], np.float32) - 0.5) * 1.5

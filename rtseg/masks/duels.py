@@ -1,0 +1,129 @@
+"""Settles whose each pixel is where two near opponents overlap.
+
+The network sees one frame, and is apt to give a head or a leg to whichever body it lies on. But a piece of kit has its
+team's colours, and a head stays with the man whose it was a moment ago. Team-mates are left to the network,
+because the flow cannot tell where one ends and the other begins.
+"""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from rtseg.camera.motion import Motion
+from rtseg.core.geometry import heights
+from rtseg.detect.instances import DUEL_HEIGHT
+from rtseg.masks.clothes import Clothes
+from rtseg.network.heads import FINE_STRIDE
+from rtseg.video.frame import Frame
+
+REACH = 0.16  # of his height: how far beyond his box a pixel may be given to him
+COLOUR_BLUR = 0.012  # of their height, each way, which outvotes stripes and lettering
+# A cell's lead is its owner's over his rival. It is full where nobody disputes it, and fades into the network's word.
+FULL_LEAD, NETWORK_LEAD, MEMORY_S = 2.0, 1.0, 1.5
+FIRST_LEAD = 0.15  # of a cell that first shows in a duel
+ALIKE_LEVELS = 14
+# Hair and shadows lean a little to one team by chance, so only evidence beyond the first counts, times the second.
+CHANCE_EVIDENCE, LEAD_PER_EVIDENCE = 1.2, 2.5
+SCRAP = (
+    0.1  # of their height. A lone piece smaller than this squared is a number or a hand, and is the network's to give.
+)
+MIN_FLOW_CELLS = 16  # across and down. The flow needs room for two of its patches.
+COARSE_FLOW_HEIGHT = 320  # input pixels. Taller people are followed at half the size.
+
+_Area = tuple[slice, slice]
+
+
+class _Moment(NamedTuple):
+    """One frame, on the grid of its outline."""
+
+    luma: np.ndarray
+    is_somebody: np.ndarray
+    owners: np.ndarray  # indices into `ids`
+    ids: list[int]
+    leads: np.ndarray
+
+    def sides(self, pair: np.ndarray, area: _Area) -> np.ndarray:
+        """1 in the cells of the first of two tracks, -1 in the second's, and 0 elsewhere."""
+        first, second = (self.owners[area] == self.ids.index(track_id) for track_id in pair["id"].tolist())
+        return np.subtract(first, second, dtype=np.float32)
+
+
+def _mean_nearby(values: np.ndarray, is_counted: np.ndarray, reach: int) -> np.ndarray:
+    weights = is_counted.astype(np.float32)
+    totals, shares = (cv2.blur(layer, (2 * reach + 1,) * 2) for layer in (values * weights, weights))
+    return np.asarray(totals / (shares + 1e-6))
+
+
+def _carried_leads(past: _Moment, now: _Moment, pair: np.ndarray, area: _Area) -> tuple[np.ndarray, np.ndarray]:
+    """The first one's lead over the second where each cell was in the last frame, and whether it was seen there."""
+    flow = cv2.DISOpticalFlow.create(cv2.DISOpticalFlow_PRESET_ULTRAFAST)
+    flow.setFinestScale(int(heights(pair["box"]).min() > COARSE_FLOW_HEIGHT))
+    moves = flow.calc(now.luma[area].copy(), past.luma[area].copy(), np.empty(0, np.float32))
+    origins = cv2.merge(list(np.indices(moves.shape[:2], np.float32)[::-1])) + moves
+    sides = past.sides(pair, area) * past.is_somebody[area]
+    leads, shares, luma = (
+        cv2.remap(layer, origins, None, cv2.INTER_LINEAR)
+        for layer in (sides * past.leads[area], abs(sides), past.luma[area])
+    )
+    # What comes out from behind somebody must not inherit his lead.
+    is_alike = cv2.blur(cv2.absdiff(luma, now.luma[area]), (3, 3)) < ALIKE_LEVELS
+    return leads / (shares + 1e-6), (shares > 0.5) & is_alike
+
+
+def _in_scraps(is_owned: np.ndarray, least_cells: float) -> np.ndarray:
+    _, pieces, stats, _ = cv2.connectedComponentsWithStats(is_owned.view(np.uint8), connectivity=4)
+    return np.asarray((stats[:, cv2.CC_STAT_AREA] < least_cells)[pieces.astype(np.intp)] & is_owned)
+
+
+class Duels:
+    """Frames come in order. Unless it `remembers`, only the colours outlast a frame."""
+
+    def __init__(self, remembers: bool) -> None:
+        self._remembers, self._clothes = remembers, Clothes()
+        self._past: _Moment | None = None
+
+    def settle(self, owners: np.ndarray, outline: np.ndarray, people: np.ndarray, frame: Frame, motion: Motion) -> None:
+        """Amend `owners`: indices into `people`, an array of `TRACK`, for each cell of `outline`."""
+        (rows,) = (heights(people["box"]) > DUEL_HEIGHT).nonzero()
+        self._clothes.age(motion)
+        if motion.is_cut or len(rows) < 2:
+            self._past = None
+        if len(rows) < 2:
+            return
+        leads, near = np.full(owners.shape, FULL_LEAD, np.float32), people.take(rows)
+        now = _Moment(motion.fine_luma, outline > 0, owners, people["id"].tolist(), leads)
+        picture = frame.rgb(owners.shape[::-1])
+        self._clothes.learn(picture, now.is_somebody, owners, people, rows)
+        boxes = (near["box"] + REACH * heights(near["box"])[:, None] * (-1, -1, 1, 1)) / FINE_STRIDE
+        boxes = boxes.clip(0, np.tile(owners.shape[::-1], 2)).astype(int)
+        for two in map(list, itertools.combinations(range(len(rows)), 2)):
+            (left, top), (right, bottom) = boxes[two, :2].max(0).tolist(), boxes[two, 2:].min(0).tolist()
+            if min(right - left, bottom - top) >= MIN_FLOW_CELLS and len(set(near["label"][two])) == 2:
+                self._settle_pair(now, picture, near.take(two), np.s_[top:bottom, left:right], motion.elapsed_s)
+        self._past = now if self._remembers else None
+
+    def _settle_pair(self, now: _Moment, picture: np.ndarray, pair: np.ndarray, area: _Area, elapsed_s: float) -> None:
+        sides, ids = now.sides(pair, area), pair["id"].tolist()
+        if not (is_body := (sides != 0) & now.is_somebody[area]).any():
+            return
+        leads, height = FIRST_LEAD * sides, heights(pair["box"]).mean() / FINE_STRIDE
+        # While one of them had no track, the other held all the pixels of both.
+        if self._past and set(ids) <= set(self._past.ids):
+            carried, is_carried = _carried_leads(self._past, now, pair, area)
+            # Where the network has found only one of them, it has nothing to say.
+            word = 0 if pair["unseen_s"].any() else NETWORK_LEAD
+            np.copyto(
+                leads, word * sides + math.exp(-elapsed_s / MEMORY_S) * (carried - word * sides), where=is_carried
+            )
+        colours = self._clothes.evidence(picture, is_body, (area[0].start, area[1].start), pair)
+        colours = _mean_nearby(colours, is_body, math.ceil(COLOUR_BLUR * height))
+        leads = _mean_nearby(leads, is_body, 1)
+        leads += LEAD_PER_EVIDENCE * (colours - colours.clip(-CHANCE_EVIDENCE, CHANCE_EVIDENCE))
+        for is_owned in (is_body & (leads > 0), is_body & (leads < 0)):
+            np.copyto(leads, FIRST_LEAD * sides, where=_in_scraps(is_owned, (SCRAP * height) ** 2))
+        is_settled = (sides != 0) & (abs(leads) > 1e-3)
+        np.copyto(now.owners[area], np.where(leads > 0, *map(now.ids.index, ids)), "unsafe", is_settled)
+        np.copyto(now.leads[area], np.minimum(abs(leads), FULL_LEAD), where=is_settled)
