@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rtseg.core.classes import PLAYER_ROLE, REFEREE_ROLE
-from rtseg.detect.instances import decode_people, has_near_person, take_cells, take_near_people
+from rtseg.detect.instances import assign_pixels, decode_people, has_near_person, take_cells, take_near_people
 from rtseg.network import heads
 
 
@@ -27,6 +27,14 @@ def test_a_referee_s_shirt_on_a_player_s_legs_is_one_person():
     body = (40, 20, 60, 80)
     head = head_of((160, 128), ((40, 20, 60, 50), REFEREE_ROLE, body), ((40, 50, 60, 80), PLAYER_ROLE, body))
     assert decode_people(head)[:, :4] == pytest.approx(np.array([body]), abs=0.1)
+
+
+def test_a_near_person_gets_the_arm_that_his_box_cuts_off_and_not_a_neighbour_with_no_box():
+    body, arm, neighbour = (120, 40, 200, 280), (200, 100, 260, 120), (56, 40, 96, 280)
+    head = head_of((320, 320), (body, PLAYER_ROLE), (arm, PLAYER_ROLE, (130, 40, 260, 280)), (neighbour, PLAYER_ROLE))
+    outline = head[..., heads.INSTANCE_SCORE].repeat(2, 0).repeat(2, 1)
+    owners = assign_pixels(head, outline, np.float32([body]), np.eye(3, dtype=np.float32)[[PLAYER_ROLE]])
+    assert np.array_equal(owners == 0, (outline > 0) & (np.arange(160) >= 60))
 
 
 def test_a_referee_half_behind_a_player_is_somebody_else():

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from helpers import balls
@@ -48,6 +49,21 @@ def test_a_goal_frame_stays_only_where_there_is_a_goal(seed):
         assert background[cell(seen_at(52.5, y, height))].argmax() == Label.GOAL_BAR
     for place in ((52.5, 15), (41, 0), (45, -34, 1)):
         assert background[cell(seen_at(*place))].argmax() == Label.ADVERTISEMENT
+    assert (background.max(2) == 0).all()
+
+
+def test_with_no_camera_a_post_and_a_frame_stay_but_no_stroke_in_the_grass_or_the_sky():
+    winners = np.full(CELLS, Label.GROUND, np.uint8)
+    winners[:40] = Label.AUDIENCE
+    cv2.line(winners, (30, 34), (30, 48), int(Label.GOAL_BAR), 2)
+    cv2.polylines(winners, [np.array([(80, 90), (80, 70), (120, 72), (120, 95)])], False, int(Label.GOAL_BAR), 1)
+    expected = winners.copy()
+    for start, end in (((160, 122), (168, 135)), ((100, 10), (115, 12))):
+        cv2.line(winners, start, end, int(Label.GOAL_BAR), 2)
+    one_hot = np.eye(4, dtype=np.float32)
+    background = np.maximum(2 * one_hot[winners], one_hot[expected]) - 2
+    rule_out_goals(background, UNPLACED, SPACES)
+    assert np.array_equal(background.argmax(2), expected)
     assert (background.max(2) == 0).all()
 
 

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from fractions import Fraction
 
 import cv2
@@ -56,6 +57,15 @@ def test_a_thin_post_follows_a_pan_without_lag_or_fading(every):
         columns = np.flatnonzero(found[30] == 3)
         assert len(columns) in (1, 2, 3)
         assert columns.mean() == pytest.approx(10.5 + 2.6 * step, abs=1)
+
+
+def test_a_post_leaves_no_ghost_where_the_camera_s_motion_is_unsure():
+    smoother = BackgroundSmoother()
+    for step in range(10):
+        post = np.zeros(SHAPE, int)
+        post[:, 10 + 3 * step :][:, :2] = 3
+        moved = replace(motion(is_cut=step == 0, luma=FLAT), is_sure=False)
+        assert np.array_equal(smoother.update(scores_of(post), NOBODY, moved).argmax(2), post)
 
 
 @pytest.mark.parametrize("every", [1, 5])

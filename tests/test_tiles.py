@@ -67,6 +67,16 @@ def test_a_whole_frame_is_due_within_a_fifth_of_a_second_and_sooner_in_a_fast_pa
     assert np.flatnonzero([timetable.is_due(step) for step in steps]).tolist() == list(range(0, 31, gap))
 
 
+def test_every_picture_is_whole_while_the_camera_s_motion_is_unsure():
+    timetable = scout.Timetable(SIZE)
+    assert [timetable.is_due(replace(motion(), is_sure=is_sure)) for is_sure in (True, False, False, True)] == [
+        0,
+        1,
+        1,
+        0,
+    ]
+
+
 def people_boxes(result):
     return np.reshape([o.box for o in result.objects if o.class_name != "ball" and o.state == "seen"], (-1, 4))
 

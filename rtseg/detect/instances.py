@@ -30,6 +30,8 @@ ROLE_WEIGHT = 0.5  # of having a pixel's role, against the IoU with its box
 # A box above the first score gets the second, if it shares little with sure ones, and enough of it passes this logit.
 DOUBTFUL_SCORE, BELIEVED_SCORE, MAX_SHARED, MIN_FILLED, PLAIN_LOGIT = 0.2, 0.55, 0.3, 0.15, 1.5
 CLAIM_MARGIN = 0.08  # of his height: how far beyond his box a pixel may still be his
+# A near person's box often cuts off an arm. A pixel this far out is his if its own box lies so much in his.
+NEAR_CLAIM_MARGIN, OWN_LIMB_SHARE = 0.3, 0.5
 EMPTY_CELL_WEIGHT = 0.05  # a cell with nobody in it was never taught a box
 CLAIMED_FROM_LOGIT = -3.0  # of the person outline; smoothing and edge refinement may still take such pixels in
 
@@ -166,12 +168,17 @@ def assign_pixels(head: np.ndarray, outline: np.ndarray, boxes: np.ndarray, role
     edges, weights = np.empty((*head.shape[:2], 4), np.float32), np.zeros(head.shape[:2], np.float32)
     for index in range(len(boxes)):
         x0, y0, x1, y1 = boxes[index, 0], boxes[index, 1], boxes[index, 2], boxes[index, 3]
-        margin = 3 + CLAIM_MARGIN * (y1 - y0)
+        sure_margin = 3 + CLAIM_MARGIN * (y1 - y0)
+        margin = NEAR_CLAIM_MARGIN * (y1 - y0) if y1 - y0 > NEAR_HEIGHT else sure_margin
         for y in range(max(0, int((y0 - margin) / FINE_STRIDE)), min(height, int((y1 + margin) / FINE_STRIDE) + 1)):
             for x in range(max(0, int((x0 - margin) / FINE_STRIDE)), min(width, int((x1 + margin) / FINE_STRIDE) + 1)):
                 if outline[y, x] < CLAIMED_FROM_LOGIT:
                     continue
-                rival = owners[y, x]
+                rival, across, down = owners[y, x], (x + 0.5) * FINE_STRIDE, (y + 0.5) * FINE_STRIDE
+                if margin > sure_margin and max(x0 - across, across - x1, y0 - down, down - y1) > sure_margin:
+                    _box_at(head, outline, edges, weights, y, x, given)
+                    if overlap(given, boxes[index])[1] < OWN_LIMB_SHARE:
+                        continue
                 if rival != NOBODY:
                     _box_at(head, outline, edges, weights, y, x, given)
                     _set_roles(head[y // 2, x // 2], own_roles)

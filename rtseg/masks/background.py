@@ -10,6 +10,7 @@ from rtseg.core.jit import kernel
 from rtseg.network.heads import MAX_LEAD, STRIDE
 
 MEMORY_S, GRAPHIC_MEMORY_S = 0.3, 0.11
+UNSURE_MEMORY_S = 0.04  # a hand-held or wide lens moves the picture unevenly, and the past would lie beside its place
 # The lead with which a class keeps a cell that it already holds.
 INCUMBENCY = 0.5
 HIDDEN_RATE = 0.3  # a factor. What lies behind a person cannot be seen, so the past counts for more there.
@@ -74,7 +75,8 @@ class BackgroundSmoother:
             self._average = self._carried(cv2.INTER_CUBIC)
             has_past = _warp(np.ones_like(motion.luma), self._moved, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
             self._aim, self._moved = _aim(scores, self._average, has_past, people), np.eye(3)
-        cv2.accumulateWeighted(self._aim.ravel(), self._average.ravel(), 1 - math.exp(-motion.elapsed_s / MEMORY_S))
+        rate = 1 - math.exp(-motion.elapsed_s / (MEMORY_S if motion.is_sure else UNSURE_MEMORY_S))
+        cv2.accumulateWeighted(self._aim.ravel(), self._average.ravel(), rate)
         return self._carried(cv2.INTER_LINEAR) if scores is None else self._average
 
     def _follow(self, motion: Motion) -> None:

@@ -4,6 +4,7 @@ import itertools
 import math
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from rtseg.camera.calibrator import Calibration
@@ -17,6 +18,9 @@ from rtseg.network.heads import MAX_LEAD, STRIDE
 from rtseg.track.positions import feet_of
 
 GOAL_MARGIN_M, GOAL_MARGIN_CELLS = 1.0, 3  # for the camera's error, and for the bend of a lens, which its matrix lacks
+STRAY_WIDTH_CELLS, STRAY_LENGTH_CELLS, STRAY_MARGIN_CELLS = 5, 20, 3
+PIECE_REACH_CELLS = 25  # a stroke this near to a larger piece of frame is taken for more of it
+PAINT_GROUND_SHARE = 0.85  # of what lies around a stroke; the rest may be the picture's edge
 IN_PLAY_MARGIN_M = 1.5  # beyond the lines, where a corner or a throw-in is taken
 SPOT_RADIUS_M = 0.6
 BALL_ON_SPOT_PROBABILITY = 0.6  # paint seldom looks so like a ball, and a ball that lies there plainly does
@@ -51,12 +55,32 @@ def _demote_outside(scores: np.ndarray, index: int, boxes: np.ndarray) -> None:
                 scores[y, x] -= scores[y, x].max()
 
 
+def _is_stray(border: np.ndarray, scores: np.ndarray) -> bool:
+    """A goal rises from the ground. A short stroke that lies wholly in it is paint, and one wholly off it is a roof."""
+    columns, rows = border.reshape(-1, 2).T
+    width, length = np.sort(cv2.minAreaRect(border)[1]) - 2 * STRAY_MARGIN_CELLS
+    on_ground = (scores[rows, columns, Label.GROUND] == 0).mean()
+    return bool(width <= STRAY_WIDTH_CELLS and length <= STRAY_LENGTH_CELLS and not 0 < on_ground < PAINT_GROUND_SHARE)
+
+
+def _boxes_around_frames(scores: np.ndarray) -> np.ndarray:
+    """As `_goal_boxes`, from the look of what is taken for goal frame."""
+    margin = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * STRAY_MARGIN_CELLS + 1,) * 2)
+    around = cv2.dilate((scores[..., Label.GOAL_BAR] == 0).view(np.uint8), margin)
+    borders, _ = cv2.findContours(around, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    frames = [border.reshape(-1, 2) for border in borders if not _is_stray(border, scores)]
+    boxes = [np.r_[points.min(0) - PIECE_REACH_CELLS, points.max(0) + PIECE_REACH_CELLS] for points in frames]
+    return np.reshape(boxes, (-1, 4)).astype(float)
+
+
 def rule_out_goals(background: np.ndarray, calibration: Calibration, spaces: FrameSpaces) -> None:
-    """Where the goal frame wins in `background` away from both goals, the runner-up wins instead."""
-    if calibration.projection is not None and calibration.pitch_size is not None:
+    """Where the goal frame wins in `background` away from any goal, the runner-up wins instead."""
+    if calibration.projection is None or calibration.pitch_size is None:
+        boxes = _boxes_around_frames(background)
+    else:
         to_cells = spaces.displayed.to(spaces.input.of_map(background)).matrix
         boxes = _goal_boxes(to_cells @ calibration.projection, calibration.pitch_size.length_m / 2)
-        _demote_outside(background, int(Label.GOAL_BAR), boxes)
+    _demote_outside(background, int(Label.GOAL_BAR), boxes)
 
 
 @kernel

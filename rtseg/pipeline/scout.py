@@ -37,7 +37,7 @@ class Timetable:
         self._since_s += motion.elapsed_s
         self._travel += float(np.abs(motion.move(self._corners) - self._corners).max())
         is_late = self._since_s + motion.elapsed_s > REFRESH_S + 1e-3
-        if is_due := motion.is_cut or is_late or self._travel > MAX_TRAVEL * self._width:
+        if is_due := motion.is_cut or not motion.is_sure or is_late or self._travel > MAX_TRAVEL * self._width:
             self._since_s = self._travel = 0.0
         return is_due
 
