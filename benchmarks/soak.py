@@ -3,7 +3,7 @@
 python benchmarks/soak.py CLIP [MINUTES]
 
 The match is the clip over and over, which must be at 25 FPS and last whole seconds. A beep sounds at each repeat's
-first frame. The run writes an overlay, tracks and cameras.
+first frame. The run writes an overlay, tracks and cameras, and `rtseg stats` then reports on it.
 """
 
 import csv
@@ -19,6 +19,8 @@ from pathlib import Path
 import av
 import numpy as np
 import psutil
+from reports import measure
+from speed import COMMAND
 
 RATE = 25
 TOLERANCE = 0.1
@@ -34,7 +36,7 @@ def make_match(clip, folder, loops, loop_s):
 def watch(folder):
     """Rows of seconds, frames written, resident MiB and those of them that are no file's, until the run ends."""
     outputs = "-o", "o.mp4", "--tracks", "t.csv", "--cameras", "c.jsonl", "--report", "r.json"
-    command = [sys.executable, "-m", "rtseg", "run", "match.mp4", *outputs]
+    command = [*COMMAND, "run", "match.mp4", *outputs]
     process, rows = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL), []
     while process.poll() is None:
         if (tracks := folder / "t.csv").exists() and tracks.stat().st_size > 1000:
@@ -85,11 +87,12 @@ def main(clip, minutes):
         rows, report = watch(folder), json.loads((folder / "r.json").read_text())
         error_s = last_beep_error_s(folder / "o.mp4", loops, loop_s)
         agreement = team_agreement(folder / "t.csv", loop_s)
+        print("stats, in seconds | CPU seconds | MB:", measure([*COMMAND, "stats", "t.csv"], folder))
     tenths = [rows[rows[:, 1] * 10 // report["frames"] == tenth] for tenth in range(10)]
     fps = [np.ptp(tenth[:, 1]) / np.ptp(tenth[:, 0]) for tenth in tenths]
     # The kernel takes back the libraries' idle pages, which lowers the first and could hide a leak.
     resident, memory = np.transpose([np.median(tenth[:, 2:], 0) for tenth in tenths])
-    print(f"{report['frames']} frames, {report['shots']} shots")
+    print(f"{report['frames']} frames, {report['shots']} shots, {report['fps']:.1f} FPS")
     print("FPS by tenth:", *np.round(fps, 1), "\nresident MiB:", *np.round(resident), "\nown MiB:", *np.round(memory))
     print(f"last beep {1000 * error_s:+.1f} ms from its frame; least team agreement {min(agreement):.2f}")
     checks = {

@@ -1,10 +1,12 @@
 """Times the command line and the Python API on a 1080p clip. Needs ffmpeg and a quiet machine.
 
-python benchmarks/speed.py CLIP [DATASET]
+python benchmarks/speed.py CLIP [DATASET [CLOSE_UP]]
 
 `--show` is timed if there is a display, and `audit`, `eval` and the training loader if there is a dataset.
+CLOSE_UP is a clip of close-ups, which is timed at 1080p.
 """
 
+import itertools
 import json
 import os
 import statistics
@@ -73,9 +75,9 @@ def time_run(name, clip, options, prefix=(), runs=RUNS):
     print(f"| {name} | {cells} |", flush=True)
 
 
-def time_runs(clip, folder):
-    def copy(name, *options, before=()):
-        subprocess.run(["ffmpeg", "-v", "error", *before, "-i", clip, "-preset", "veryfast", *options, folder / name])
+def time_runs(clip, folder, close_up):
+    def copy(name, *options, before=(), source=clip):
+        subprocess.run(["ffmpeg", "-v", "error", *before, "-i", source, "-preset", "veryfast", *options, folder / name])
         return folder / name
 
     print("| run | FPS | peak MiB | start-up and exit, s |\n|---|---|---|---|")
@@ -92,9 +94,15 @@ def time_runs(clip, folder):
         other = copy(f"{name}.mp4", *options)
         for output in ("tracks", "overlay and tracks"):
             time_run(f"{name}, {output}", other, OUTPUTS[output], runs=1)
-    for masks in ("True", "False"):
-        fps = float(subprocess.check_output([sys.executable, "-c", API, clip, masks]))
-        print(f"| `segment(masks={masks})` | {fps:.1f} | | |", flush=True)
+    sources = {"": clip}
+    if close_up:
+        near = sources[", close-ups"] = copy("near.mp4", "-vf", "scale=1920:1080,setsar=1", source=close_up)
+        run(near, OUTPUTS["--instances as .mkv"])  # compile
+        for output in ("tracks", "overlay and tracks", "--instances as .mkv", "--matte as .mkv"):
+            time_run(f"close-ups, {output}", near, OUTPUTS[output], runs=1)
+    for (name, source), masks in itertools.product(sources.items(), ("True", "False")):
+        fps = float(subprocess.check_output([sys.executable, "-c", API, source, masks]))
+        print(f"| `segment(masks={masks})`{name} | {fps:.1f} | | |", flush=True)
 
 
 def time_commands(folder, dataset):
@@ -119,6 +127,7 @@ def time_commands(folder, dataset):
 
 
 if __name__ == "__main__":
+    clip, dataset, close_up, *_ = [*(Path(argument).resolve() for argument in sys.argv[1:]), None, None]
     with tempfile.TemporaryDirectory() as scratch:
-        time_runs(Path(sys.argv[1]).resolve(), Path(scratch))
-        time_commands(Path(scratch), Path(sys.argv[2]).resolve() if len(sys.argv) > 2 else None)
+        time_runs(clip, Path(scratch), close_up)
+        time_commands(Path(scratch), dataset)

@@ -67,6 +67,13 @@ def _evidence(
     return evidence
 
 
+def compile_clothes() -> None:
+    picture, cells = np.zeros((1, 1, 3), np.uint8), np.zeros((1, 1), bool)
+    boxes, counts = np.zeros((2, 4), np.float32), np.zeros((2, BANDS, LEVELS**3), np.float32)
+    _count_colours(counts[0], picture, cells, cells.astype(np.int16), boxes, 0)
+    _evidence(picture, cells, (0, 0), boxes, counts)
+
+
 class Clothes:
     """`people` are arrays of `TRACK`, and a `picture` is RGB, with a pixel for each cell of the outline."""
 

@@ -7,13 +7,14 @@ because the flow cannot tell where one ends and the other begins.
 
 import itertools
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from rtseg.camera.motion import Motion
-from rtseg.core.geometry import heights
+from rtseg.core.geometry import heights, intersections
 from rtseg.detect.instances import DUEL_HEIGHT
 from rtseg.masks.clothes import Clothes
 from rtseg.network.heads import FINE_STRIDE
@@ -24,12 +25,11 @@ COLOUR_BLUR = 0.012  # of their height, each way, which outvotes stripes and let
 # A cell's lead is its owner's over his rival. It is full where nobody disputes it, and fades into the network's word.
 FULL_LEAD, NETWORK_LEAD, MEMORY_S = 2.0, 1.0, 1.5
 FIRST_LEAD = 0.15  # of a cell that first shows in a duel
-ALIKE_LEVELS = 14
+ALIKE_LEVELS = 14  # of luma. A cell that has changed by more shows something else.
 # Hair and shadows lean a little to one team by chance, so only evidence beyond the first counts, times the second.
 CHANCE_EVIDENCE, LEAD_PER_EVIDENCE = 1.2, 2.5
-SCRAP = (
-    0.1  # of their height. A lone piece smaller than this squared is a number or a hand, and is the network's to give.
-)
+SCRAP = 0.1  # of their height. A lone piece under this, squared, is a number or a hand, and the network's to give.
+MAX_DUELS = 3  # in a frame, so that a packed close-up stays live
 MIN_FLOW_CELLS = 16  # across and down. The flow needs room for two of its patches.
 COARSE_FLOW_HEIGHT = 320  # input pixels. Taller people are followed at half the size.
 
@@ -49,6 +49,17 @@ class _Moment(NamedTuple):
         """1 in the cells of the first of two tracks, -1 in the second's, and 0 elsewhere."""
         first, second = (self.owners[area] == self.ids.index(track_id) for track_id in pair["id"].tolist())
         return np.subtract(first, second, dtype=np.float32)
+
+
+def _disputes(people: np.ndarray, shape: tuple[int, ...]) -> Iterator[tuple[np.ndarray, _Area]]:
+    """Each two opponents with the cells that both can reach, from the most cells to the fewest."""
+    boxes = (people["box"] + REACH * heights(people["box"])[:, None] * (-1, -1, 1, 1)) / FINE_STRIDE
+    boxes = boxes.clip(0, np.tile(shape[::-1], 2)).round()
+    shared = intersections(boxes, boxes) * (people["label"][:, None] < people["label"])
+    for two in sorted(np.argwhere(shared).tolist(), key=lambda two: -shared[two[0], two[1]]):
+        left, top, right, bottom = np.r_[boxes[two, :2].max(0), boxes[two, 2:].min(0)].astype(int).tolist()
+        if min(right - left, bottom - top) >= MIN_FLOW_CELLS:
+            yield people.take(two), np.s_[top:bottom, left:right]
 
 
 def _mean_nearby(values: np.ndarray, is_counted: np.ndarray, reach: int) -> np.ndarray:
@@ -93,16 +104,12 @@ class Duels:
             self._past = None
         if len(rows) < 2:
             return
-        leads, near = np.full(owners.shape, FULL_LEAD, np.float32), people.take(rows)
+        leads = np.full(owners.shape, FULL_LEAD, np.float32)
         now = _Moment(motion.fine_luma, outline > 0, owners, people["id"].tolist(), leads)
         picture = frame.rgb(owners.shape[::-1])
         self._clothes.learn(picture, now.is_somebody, owners, people, rows)
-        boxes = (near["box"] + REACH * heights(near["box"])[:, None] * (-1, -1, 1, 1)) / FINE_STRIDE
-        boxes = boxes.clip(0, np.tile(owners.shape[::-1], 2)).astype(int)
-        for two in map(list, itertools.combinations(range(len(rows)), 2)):
-            (left, top), (right, bottom) = boxes[two, :2].max(0).tolist(), boxes[two, 2:].min(0).tolist()
-            if min(right - left, bottom - top) >= MIN_FLOW_CELLS and len(set(near["label"][two])) == 2:
-                self._settle_pair(now, picture, near.take(two), np.s_[top:bottom, left:right], motion.elapsed_s)
+        for pair, area in itertools.islice(_disputes(people.take(rows), owners.shape), MAX_DUELS):
+            self._settle_pair(now, picture, pair, area, motion.elapsed_s)
         self._past = now if self._remembers else None
 
     def _settle_pair(self, now: _Moment, picture: np.ndarray, pair: np.ndarray, area: _Area, elapsed_s: float) -> None:
@@ -114,10 +121,8 @@ class Duels:
         if self._past and set(ids) <= set(self._past.ids):
             carried, is_carried = _carried_leads(self._past, now, pair, area)
             # Where the network has found only one of them, it has nothing to say.
-            word = 0 if pair["unseen_s"].any() else NETWORK_LEAD
-            np.copyto(
-                leads, word * sides + math.exp(-elapsed_s / MEMORY_S) * (carried - word * sides), where=is_carried
-            )
+            word = (0 if pair["unseen_s"].any() else NETWORK_LEAD) * sides
+            np.copyto(leads, word + math.exp(-elapsed_s / MEMORY_S) * (carried - word), where=is_carried)
         colours = self._clothes.evidence(picture, is_body, (area[0].start, area[1].start), pair)
         colours = _mean_nearby(colours, is_body, math.ceil(COLOUR_BLUR * height))
         leads = _mean_nearby(leads, is_body, 1)

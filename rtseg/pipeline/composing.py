@@ -13,6 +13,7 @@ from rtseg.core.stopwatch import Stopwatch
 from rtseg.detect.decoders import PeopleDecoder
 from rtseg.detect.instances import NEAR_HEIGHT
 from rtseg.masks.background import BackgroundSmoother
+from rtseg.masks.clothes import compile_clothes
 from rtseg.masks.compose import paint_ball, paint_classes, paint_people, paint_refined_people
 from rtseg.masks.duels import Duels
 from rtseg.masks.edges import soft_coverage
@@ -38,8 +39,9 @@ def _refined_painter(coverage: np.ndarray, owners: np.ndarray) -> _Painter:
     return lambda mask, labels: paint_refined_people(mask, blurred, owners, labels)
 
 
-def compile_refining(picture: Frame) -> None:
+def compile_close_ups(picture: Frame) -> None:
     """So that a feed does not stall at its first close-up."""
+    compile_clothes()
     coverage = soft_coverage(np.zeros((2, 2), np.float32), *picture.planes)
     _refined_painter(coverage, np.zeros((2, 2), np.int16))(coverage, np.zeros(1, np.uint8))
 

@@ -25,7 +25,7 @@ from rtseg.network.heads import Outputs
 from rtseg.network.model import SOCCER, fit_input, load_model
 from rtseg.pipeline import letterbox
 from rtseg.pipeline.close_look import CloseLook
-from rtseg.pipeline.composing import compile_refining
+from rtseg.pipeline.composing import compile_close_ups
 from rtseg.pipeline.far_look import FarLook
 from rtseg.pipeline.finishing import Finisher
 from rtseg.pipeline.numbers import open_number_engine
@@ -154,8 +154,8 @@ class Pipeline:
         picture, _ = letterbox.cut_out(first.picture, self.source.picture_area)
         if self._viewer:
             self._viewer.rehearse(picture)
-        if self.source.is_live and self._composing.masks and self._composing.refines_edges and not self.model.is_plain:
-            compile_refining(picture)
+        if self.source.is_live and self._composing.masks and not self.model.is_plain:
+            compile_close_ups(picture)
         self._forget()
         return first
 
