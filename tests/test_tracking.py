@@ -78,6 +78,15 @@ def test_a_near_player_is_kept_for_a_while_behind_an_opponent(height, label, is_
     assert (counts[29], counts[50], counts[-1]) == (2, 1 + is_kept, 1)
 
 
+@pytest.mark.parametrize(("shirt", "count"), [((230, 230, 230), 1), ((30, 40, 170), 2)])
+def test_a_box_on_a_near_player_s_chest_starts_a_track_only_in_another_shirt(shirt, count):
+    tracker, found = PeopleTracker(SIZE), people((300, 0, 0.9), (300, 0, 0.9))
+    found["box"], found["shirt"] = [(300, 100, 500, 400), (270, 90, 400, 300)], [(240, 240, 240), shirt]
+    for step in range(20):
+        advance(tracker, found[: 1 if step < 10 else 2], motion(is_cut=step == 0))
+    assert tracker.reported().sum() == count
+
+
 ELSEWHERE = Searched(np.array([[700, 0, 900, 100]]), SIZE)
 
 

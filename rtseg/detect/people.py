@@ -27,7 +27,7 @@ BUST_TO_HEIGHT = 2.4
 CLOSE_UP_TOP = 0.6  # of the picture's height. Somebody cut off who reaches above this is the subject of a close-up.
 # So is anybody this tall, where this share of the picture is ground. A low camera has boards behind him, and his box
 # may end at the hips.
-CLOSE_UP_HEIGHT, MIN_GROUND = 0.22, 0.02
+CLOSE_UP_HEIGHT, MIN_GROUND = 0.22, 0.005
 OVERLAP_PENALTY = 2  # visibility lost for each share of a box that sure boxes cover
 # Whoever stands lower in the picture by this share of their height is in front. A box behind costs them less.
 CLEARLY_IN_FRONT, SHARE_FROM_BEHIND = 0.1, 0.35

@@ -14,7 +14,7 @@ BANDS, LEVELS = 5, 5  # down a body, and of each of red, green and blue
 # A limb swings from one band to the next, so each band's colours include some of its neighbours'.
 BAND_MIX = np.array([[0.35 ** abs(band - other) for other in range(BANDS)] for band in range(BANDS)], np.float32)
 MEMORY_S = 4.0
-RARE_SHARE = 0.01  # added to every colour's, so that one which neither wears much says nothing
+RARE_SHARE = 0.004  # added to every colour's, so that one which neither wears much says nothing
 MIN_CELLS = 100  # of a kit, before anything is known of it
 MAX_EVIDENCE = 3.0  # a log-likelihood ratio
 

@@ -7,10 +7,10 @@ import numpy as np
 from rtseg.camera.motion import Motion
 from rtseg.core.box_kernels import area, intersection
 from rtseg.core.classes import ROLES, Label
-from rtseg.core.geometry import X0, X1, Y0, Y1, box_iou, centres, match
+from rtseg.core.geometry import X0, X1, Y0, Y1, areas, box_iou, centres, heights, intersections, match
 from rtseg.core.jit import kernel
 from rtseg.detect.boxes import SURE_SCORE
-from rtseg.detect.instances import DUEL_HEIGHT
+from rtseg.detect.instances import DUEL_HEIGHT, NEAR_HEIGHT
 from rtseg.detect.kits import KIT_SIZE, LOOK_SIZE, PATTERN
 from rtseg.detect.people import DETECTION
 from rtseg.detect.searched import EVERYWHERE, Searched
@@ -43,6 +43,7 @@ AVERAGING_RATE = 3  # a second, for `mean_score` and `on_ground`
 
 MATCH_LIMIT, WEAK_MATCH_LIMIT = 9.0, 4.0  # the highest costs that make a pair
 SAME_PERSON_IOU = 0.5  # no track starts on top of one just seen
+SAME_SHIRT_LEVELS = 70  # nor mostly within a near one whose shirt is this like its own, in RGB
 # A track is confirmed by its evidence, or at once by a plain sighting.
 CONFIRMING_EVIDENCE, AT_ONCE_SCORE, AT_ONCE_VISIBILITY = 1.5, 0.7, 0.8
 EVIDENCE_S, MAX_EVIDENCE = 0.04, 2  # being seen for this long earns a detection's score, up to so many times a frame
@@ -113,6 +114,15 @@ def _reported(tracks: np.ndarray, width: int, height: int) -> np.ndarray:
     return is_reported
 
 
+def _are_second_boxes(people: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """Of tracks that were `seen`. The network is apt to box the head and chest of a near player who leans."""
+    boxes = people["box"]
+    is_part = intersections(boxes, seen["box"]) > HIDDEN_SHARE * areas(boxes)[:, None]
+    is_part &= np.linalg.norm(people["shirt"][:, None] - seen["shirt"], axis=2) < SAME_SHIRT_LEVELS
+    is_part &= heights(seen["box"]) > NEAR_HEIGHT
+    return np.asarray((is_part | (box_iou(boxes, seen["box"]) >= SAME_PERSON_IOU)).any(1))
+
+
 class PeopleTracker:
     """`tracks` is an array of `TRACK`, in input pixels. It holds the lost and the unconfirmed too."""
 
@@ -179,8 +189,7 @@ class PeopleTracker:
     def _start(self, people: np.ndarray) -> None:
         if not len(people):
             return
-        seen = self.tracks["box"][self.tracks["unseen_s"] == 0]
-        people = people.compress(box_iou(people["box"], seen).max(1, initial=0) < SAME_PERSON_IOU)
+        people = people.compress(~_are_second_boxes(people, self.tracks.compress(self.tracks["unseen_s"] == 0)))
         tracks = np.zeros(len(people), TRACK)
         tracks["box"], tracks["on_ground"], tracks["label"] = people["box"], people["on_ground"], Label.PERSON
         tracks["position_variance"] = CENTRE_NOISE**2
