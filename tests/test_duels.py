@@ -88,9 +88,10 @@ def test_a_right_choice_is_left_alone_and_nobody_s_pixels_stay_nobody_s(seed):
 def test_a_leaning_player_s_label_goes_over_his_head():
     mask = np.zeros((400, 400), np.uint8)
     cv2.line(mask, (110, 110), (250, 340), int(Label.TEAM_A), 20)
+    mask[85:100, 230:250] = Label.TEAM_A
     near = TrackedObject(
         track_id=1, label=Label.TEAM_A, class_name="team_a", x=100, y=90, w=160, h=260, confidence=1, state="seen"
     )
-    assert top_of_head(mask, near) == pytest.approx((110, 100), abs=3)
+    assert top_of_head(mask, near) == pytest.approx((110, 100), abs=5)
     assert top_of_head(np.empty((0, 0), np.uint8), near) == (180, 90)
     assert top_of_head(mask, replace(near, label=Label.TEAM_B)) == (180, 90)

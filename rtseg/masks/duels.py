@@ -21,14 +21,15 @@ from rtseg.network.heads import FINE_STRIDE
 from rtseg.video.frame import Frame
 
 REACH = 0.16  # of his height: how far beyond his box a pixel may be given to him
-COLOUR_BLUR = 0.012  # of their height, each way, which outvotes stripes and lettering
+COLOUR_BLUR, NEIGHBOURHOOD = 0.012, 0.05  # of their height, each way. The first outvotes stripes and lettering.
 # A cell's lead is its owner's over his rival. It is full where nobody disputes it, and fades into the network's word.
 FULL_LEAD, NETWORK_LEAD, MEMORY_S = 2.0, 1.0, 1.5
 FIRST_LEAD = 0.15  # of a cell that first shows in a duel
 ALIKE_LEVELS = 14  # of luma. A cell that has changed by more shows something else.
 # Hair and shadows lean a little to one team by chance, so only evidence beyond the first counts, times the second.
 CHANCE_EVIDENCE, LEAD_PER_EVIDENCE = 1.2, 2.5
-SCRAP = 0.1  # of their height. A lone piece under this, squared, is a number or a hand, and the network's to give.
+# Sides, in their height, under which a piece that joins no body is the network's to give: a head, and a shirt number.
+REMEMBERED_SCRAP, COLOURED_SCRAP = 0.16, 0.08
 MAX_DUELS = 3  # in a frame, so that a packed close-up stays live
 MIN_FLOW_CELLS = 16  # across and down. The flow needs room for two of its patches.
 COARSE_FLOW_HEIGHT = 320  # input pixels. Taller people are followed at half the size.
@@ -84,9 +85,13 @@ def _carried_leads(past: _Moment, now: _Moment, pair: np.ndarray, area: _Area) -
     return leads / (shares + 1e-6), (shares > 0.5) & is_alike
 
 
-def _in_scraps(is_owned: np.ndarray, least_cells: float) -> np.ndarray:
-    _, pieces, stats, _ = cv2.connectedComponentsWithStats(is_owned.view(np.uint8), connectivity=4)
-    return np.asarray((stats[:, cv2.CC_STAT_AREA] < least_cells)[pieces.astype(np.intp)] & is_owned)
+def _in_scraps(leads: np.ndarray, is_body: np.ndarray, side: float) -> np.ndarray:
+    """The cells of either player's pieces that are smaller than a square with this side."""
+    in_scraps = np.zeros_like(is_body)
+    for is_owned in (is_body & (leads > 0), is_body & (leads < 0)):
+        _, pieces, stats, _ = cv2.connectedComponentsWithStats(is_owned.view(np.uint8), connectivity=4)
+        in_scraps |= is_owned & (stats[:, cv2.CC_STAT_AREA] < side**2).take(pieces.astype(np.intp))
+    return in_scraps
 
 
 class Duels:
@@ -116,19 +121,22 @@ class Duels:
         sides, ids = now.sides(pair, area), pair["id"].tolist()
         if not (is_body := (sides != 0) & now.is_somebody[area]).any():
             return
-        leads, height = FIRST_LEAD * sides, heights(pair["box"]).mean() / FINE_STRIDE
+        carried, is_carried = np.zeros_like(sides), np.zeros_like(is_body)
         # While one of them had no track, the other held all the pixels of both.
         if self._past and set(ids) <= set(self._past.ids):
             carried, is_carried = _carried_leads(self._past, now, pair, area)
-            # Where the network has found only one of them, it has nothing to say.
-            word = (0 if pair["unseen_s"].any() else NETWORK_LEAD) * sides
-            np.copyto(leads, word + math.exp(-elapsed_s / MEMORY_S) * (carried - word), where=is_carried)
+        word, height = sides, heights(pair["box"]).mean() / FINE_STRIDE
+        # Where the network has found only one of them, it has nothing to say, and a cell goes with those around it.
+        if pair["unseen_s"].any():
+            word = np.sign(_mean_nearby(carried, is_carried, math.ceil(NEIGHBOURHOOD * height)) + 1e-3 * sides)
+        aim = NETWORK_LEAD * word
+        leads = np.where(is_carried, aim + math.exp(-elapsed_s / MEMORY_S) * (carried - aim), FIRST_LEAD * word)
+        np.copyto(leads, FIRST_LEAD * word, where=_in_scraps(leads, is_body, REMEMBERED_SCRAP * height))
         colours = self._clothes.evidence(picture, is_body, (area[0].start, area[1].start), pair)
         colours = _mean_nearby(colours, is_body, math.ceil(COLOUR_BLUR * height))
         leads = _mean_nearby(leads, is_body, 1)
         leads += LEAD_PER_EVIDENCE * (colours - colours.clip(-CHANCE_EVIDENCE, CHANCE_EVIDENCE))
-        for is_owned in (is_body & (leads > 0), is_body & (leads < 0)):
-            np.copyto(leads, FIRST_LEAD * sides, where=_in_scraps(is_owned, (SCRAP * height) ** 2))
+        np.copyto(leads, FIRST_LEAD * word, where=_in_scraps(leads, is_body, COLOURED_SCRAP * height))
         is_settled = (sides != 0) & (abs(leads) > 1e-3)
         np.copyto(now.owners[area], np.where(leads > 0, *map(now.ids.index, ids)), "unsafe", is_settled)
         np.copyto(now.leads[area], np.minimum(abs(leads), FULL_LEAD), where=is_settled)

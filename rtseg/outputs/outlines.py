@@ -1,7 +1,9 @@
 """Draws a line along the edge of a person's pixels in the mask, and finds the top of his head there."""
 
+import math
 from functools import cache
 
+import cv2
 import numpy as np
 
 from rtseg.core.jit import kernel
@@ -12,6 +14,7 @@ from rtseg.outputs.palette import edge_of, is_lost_on_grass
 WIDTH, MARGIN = 3, 10  # of the line, and by which a body may pass its box, in pixels of 1080p
 MARGIN_SHARE = 0.08  # of a person's height, added to that
 NEAR_SHARE = 0.25  # of the picture's height. A smaller person's head is close enough to the top of his box.
+HEAD_SEARCH_ROWS = 120  # down his box
 CROWN, LOWEST_CROWN = 0.06, 0.2  # of his height: its depth, and how far down his box it may begin
 
 
@@ -78,9 +81,12 @@ def top_of_head(mask: np.ndarray, person: TrackedObject) -> tuple[float, float]:
     """A near player who leans has his head in a corner of his box. The mask may be empty."""
     if mask.size and person.h > NEAR_SHARE * len(mask):
         left, top = max(0, int(person.x)), max(0, int(person.y - MARGIN_SHARE * person.h))
-        is_his = mask[top : int(person.y + LOWEST_CROWN * person.h), left : int(person.x + person.w)] == person.label
-        (rows,) = is_his.any(1).nonzero()
-        if len(rows):
-            columns = is_his[rows[0] : rows[0] + 1 + int(CROWN * person.h)].nonzero()[1]
-            return left + float(np.median(columns)), top + int(rows[0])
+        step = math.ceil(person.h / HEAD_SEARCH_ROWS)
+        is_his = mask[top : int(person.y + person.h) : step, left : int(person.x + person.w) : step] == person.label
+        if is_his.any():
+            # A corner of his box may hold a bit of somebody else.
+            _, pieces, stats, _ = cv2.connectedComponentsWithStats(is_his.view(np.uint8))
+            rows, columns = (pieces == 1 + stats[1:, cv2.CC_STAT_AREA].argmax()).nonzero()
+            if (head_y := top + step * int(rows[0])) < person.y + LOWEST_CROWN * person.h:
+                return left + step * float(columns[rows <= rows[0] + CROWN * HEAD_SEARCH_ROWS].mean()), head_y
     return person.centre[0], person.y

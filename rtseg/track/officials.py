@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rtseg.core.classes import KEEPER_ROLE, KEEPERS, REFEREE_ROLE, Label
+from rtseg.detect.instances import NEAR_HEIGHT
 from rtseg.track.ends import Ends
 from rtseg.track.surrounds import ASSISTANT_REACH_M
 
@@ -131,7 +132,8 @@ class Officials:
         for index, (track, spot) in enumerate(zip(odd, spots, strict=True)):
             on_emptier_side = min(bisect_left(across, spot.x), len(across) - bisect_right(across, spot.x))
             is_among = on_emptier_side >= PLAYERS_EACH_SIDE
-            is_beyond = on_emptier_side == 0 and len(across) >= MIN_PLAYERS
+            # A close-up shows so few that somebody is always beyond the rest.
+            is_beyond = on_emptier_side == 0 and len(across) >= MIN_PLAYERS and players_height < NEAR_HEIGHT
             near_goal = _nearness_to_goal(spot, players_height, goal)
             is_in_play = _is_in_play(track, is_among, near_goal)
             referee = self._referee_evidence(track, is_in_play)
