@@ -192,6 +192,13 @@ def test_in_a_lone_picture_a_ball_at_somebody_s_feet_beats_a_plainer_one_that_li
     assert BallTracker(SIZE).update(candidates, player, GRASS, 0.0).position[0] == chosen
 
 
+@pytest.mark.parametrize(("height", "is_found"), [(300, True), (50, False)])
+def test_in_a_lone_picture_a_header_against_the_stands_counts_only_in_a_close_up(height, is_found):
+    ground, player = GRASS & (np.arange(len(GRASS)) > 100)[:, None], np.array([[280, 420 - height, 320, 420]])
+    ball = BallTracker(SIZE).update(balls((300, 400 - height, 0.5)), player, ground, 0.0)
+    assert (ball is not None) == is_found
+
+
 def test_a_dead_ball_is_reported_but_neither_of_two_that_lie_alone():
     assert all(follow_ball([[(700, 450, 0.9)]] * 50))
     assert not any(list(follow_ball([[(700, 450, 0.9), (100, 450, 0.9)]] * 50))[25:])

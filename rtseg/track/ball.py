@@ -15,6 +15,7 @@ from rtseg.camera.motion import Motion
 from rtseg.core.geometry import X0, X1, Y0, Y1, heights
 from rtseg.core.homography import FAR
 from rtseg.core.jit import kernel
+from rtseg.detect.instances import NEAR_HEIGHT
 from rtseg.detect.searched import EVERYWHERE, Searched
 from rtseg.network.heads import STRIDE
 from rtseg.track.spares import ALONE, PLAIN_PROBABILITY, Sighting, SpareBalls, likely_in_play, point_mover
@@ -147,6 +148,9 @@ class BallTracker:
         ]
         has_flight = any(p.is_flying and not p.missed_s and p.probability > PLAIN_PROBABILITY for p in self._paths)
         kept = self._spares.leave_out(sightings, has_flight)
+        # A close-up looks up at a header, and a lone picture cannot wait for the ball to come down.
+        if not elapsed_s and body > NEAR_HEIGHT:
+            ground = np.ones_like(ground)
         paths = [self._extend(each, ground, body, frames) for each in (kept if elapsed_s else likely_in_play(kept))]
         if not elapsed_s:
             paths = [path._replace(score=path.score + FIRST_FRAME_ODDS) for path in paths]
