@@ -1,20 +1,22 @@
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
-from helpers import SAMPLE, decode, read_tracks, sample_pictures, write_video
+from helpers import SAMPLE, decode, motion, read_tracks, sample_pictures, write_video
 from numpy.lib.stride_tricks import sliding_window_view
 
 import rtseg
 from rtseg import Label, TrackedObject
 from rtseg.backends.choice import offer
+from rtseg.camera.pitch import STANDARD_SIZE
 from rtseg.core.spaces import FrameSpaces, Region
 from rtseg.detect import sml
 from rtseg.evaluation.foreign import blend_in, draw_foreign
 from rtseg.network.model import load_model, shipped_models
-from rtseg.pipeline.unknown import is_mistaken
+from rtseg.pipeline.unknown import UnknownAnalyser, is_mistaken
 
 PLACE, ARRIVAL = np.array([420.0, 600.0]), 5
 
@@ -115,6 +117,30 @@ def test_an_object_is_taken_for_the_unknown_one_by_the_scores_under_its_own_box(
     scores = cv2.resize(under_ball, (input_size[0] // 4, input_size[1] // 4), interpolation=cv2.INTER_AREA)
     assert is_mistaken(ball, bag, scores, spaces)
     assert not is_mistaken(ball, bag, np.roll(scores, 4, axis=1), spaces)
+
+
+@pytest.mark.parametrize(
+    ("beyond_line_m", "was_player", "delay_s"), [(-5, False, 0.3), (-5, True, 2), (1, False, 0.3), (3, False, None)]
+)
+def test_a_fallen_player_is_given_time_and_what_stands_beside_the_pitch_is_let_be(beyond_line_m, was_player, delay_s):
+    size, scores = (960, 544), np.zeros((136, 240), np.float32)
+    scorer = SimpleNamespace(score=lambda *_: (scores, np.ones(scores.shape, bool)))
+    to_pitch = np.array([[0.05, 0, -24], [0, 0.05, 34 + beyond_line_m - 0.05 * 280], [0, 0, 1]])
+    seen = SimpleNamespace(
+        spaces=FrameSpaces.of(size, Region(0, 0, *size), size, size),
+        calibration=SimpleNamespace(to_pitch=to_pitch, pitch_size=STANDARD_SIZE),
+        outputs={"picture": np.zeros((544, 960, 3), np.uint8)},
+        picture=None,
+        motion=motion(),
+    )
+    analyser, flagged_s = UnknownAnalyser(scorer, Label.UNKNOWN, is_still=False), []
+    for step in range(-75, 75):
+        scores[64:70, 115:125] = 3 * (step >= 0)
+        player = TrackedObject(1, Label.TEAM_A, 420, 230, 20, 50, 1, "seen")
+        scene = SimpleNamespace(objects=[player] * (was_player and step < 0))
+        analyser.flag(scene, None, seen)
+        flagged_s += [step / 25 for found in scene.objects if found.label == Label.UNKNOWN]
+    assert flagged_s[:1] == ([pytest.approx(delay_s, abs=0.1)] if delay_s else [])
 
 
 @pytest.mark.slow
