@@ -20,7 +20,7 @@ PERSISTENCE_S, COAST_S, MEMORY_S = 0.3, 0.3, 3.0
 FIRST_ID = 1_000_001  # apart from the others, whose numbers must not change with this option
 TAKEN_OVER_SHARE = 0.3  # of another object's box
 MAX_CREDIT_S = 2.0  # having looked ordinary excuses looking odd for at most this long
-FALL_REACH = 1.5  # in his heights: how far from where his track was lost somebody may lie
+FALL_REACH, FALL_S = 1.5, 0.8  # from where a track was lost to where he lies: in his heights, and in time
 
 
 class _Ordinary(NamedTuple):
@@ -30,10 +30,12 @@ class _Ordinary(NamedTuple):
     age_s: float
     lost_s: float = 0.0
 
-    def is_at(self, point: np.ndarray) -> bool:
-        """Somebody who is lost has mostly fallen, and may lie to any side."""
+    def explains(self, track: PatchTrack) -> bool:
+        """Somebody who was lost just before it appeared has mostly fallen, and may lie to any side."""
+        if self.lost_s and (self.lost_s > track.seen_s + FALL_S or self.age_s - self.lost_s < MAX_CREDIT_S):
+            return False
         reach = FALL_REACH * sides(self.box).max() if self.lost_s else sides(self.box) / 2
-        return bool((np.abs(point - centres(self.box)) < reach).all())
+        return bool((np.abs(track.centre - centres(self.box)) < reach).all())
 
 
 def _contains(found: TrackedObject, x: float, y: float) -> bool:
@@ -102,7 +104,7 @@ class UnknownAnalyser:
         if looks_like_graphic(track.box, seen.outputs["picture"]) and not track.moves_with_pitch:
             return False
         # It may lie on an object that looked ordinary for longer than it has looked odd: a diving keeper.
-        age_s = max((each.age_s for each in self._ordinary.values() if each.is_at(track.centre)), default=0)
+        age_s = max((each.age_s for each in self._ordinary.values() if each.explains(track)), default=0)
         return track.seen_s >= min(age_s - track.seen_s, MAX_CREDIT_S)
 
     def _paint(self, mask: np.ndarray, track: PatchTrack, scores: np.ndarray, spaces: FrameSpaces) -> None:
