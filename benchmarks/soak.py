@@ -34,7 +34,7 @@ def make_match(clip, folder, loops, loop_s):
 
 
 def watch(folder):
-    """Rows of seconds, frames written, resident MiB and those of them that are no file's, until the run ends."""
+    """Rows of seconds, frames written, resident MiB, those of them that are no file's, and CPU seconds."""
     outputs = "-o", "o.mp4", "--tracks", "t.csv", "--cameras", "c.jsonl", "--report", "r.json"
     command = [*COMMAND, "run", "match.mp4", *outputs]
     process, rows = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL), []
@@ -43,8 +43,8 @@ def watch(folder):
             with tracks.open("rb") as file:
                 file.seek(-500, 2)
                 frame = int(file.read().splitlines()[-2].split(b",")[0])
-            used = process.memory_info()
-            rows.append((time.monotonic(), frame, used.rss / 2**20, (used.rss - used.shared) / 2**20))
+            used, cpu_s = process.memory_info(), sum(process.cpu_times()[:2])
+            rows.append((time.monotonic(), frame, used.rss / 2**20, (used.rss - used.shared) / 2**20, cpu_s))
         time.sleep(1)
     if process.returncode:
         sys.exit("the run failed")
@@ -91,9 +91,10 @@ def main(clip, minutes):
     tenths = [rows[rows[:, 1] * 10 // report["frames"] == tenth] for tenth in range(10)]
     fps = [np.ptp(tenth[:, 1]) / np.ptp(tenth[:, 0]) for tenth in tenths]
     # The kernel takes back the libraries' idle pages, which lowers the first and could hide a leak.
-    resident, memory = np.transpose([np.median(tenth[:, 2:], 0) for tenth in tenths])
+    resident, memory = np.transpose([np.median(tenth[:, 2:4], 0) for tenth in tenths])
     print(f"{report['frames']} frames, {report['shots']} shots, {report['fps']:.1f} FPS")
     print("FPS by tenth:", *np.round(fps, 1), "\nresident MiB:", *np.round(resident), "\nown MiB:", *np.round(memory))
+    print("CPU ms a frame:", *np.round([1000 * np.ptp(tenth[:, 4]) / np.ptp(tenth[:, 1]) for tenth in tenths], 1))
     print(f"last beep {1000 * error_s:+.1f} ms from its frame; least team agreement {min(agreement):.2f}")
     checks = {
         "frames": report["frames"] == loops * loop_s * RATE,
