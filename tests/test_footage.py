@@ -74,6 +74,13 @@ def test_cuts_are_found_and_the_teams_do_not_swap(data, name, cuts):
     assert len(redder_team) == 1
 
 
+def test_a_light_and_a_dark_team_are_told_apart_under_poor_floodlights(data):
+    *_, last = rtseg.segment(data / "clips" / "amateur-night_referee_848x400.mp4", masks=False, duration_s=3)
+    dark, light = (sum(team.colour) / 3 for team in last.teams)
+    assert light - dark > 50
+    assert min(sum(found.class_name == team for found in last.objects) for team in ("team_a", "team_b")) >= 4
+
+
 def test_photographers_and_a_stand_in_the_foreground_take_no_part(data):
     results = list(rtseg.segment(data / "clips" / "krasnodar-olympiacos_1920x1080.mp4"))
     for result in results[225:265]:

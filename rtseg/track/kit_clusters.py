@@ -18,6 +18,7 @@ TEAM_RADIUS = 0.4  # a dress further than this from both teams does not pull at 
 MIN_TEAM_SHARE = 0.12  # of the samples. Officials and keepers are fewer.
 MIN_SEPARATION, MIN_SEPARATION_RADII = 0.22, 2.2  # between the teams' dresses
 MIN_SHIRT_DIFFERENCE, FEW_PLAYERS_SHIRT_DIFFERENCE = 20, 70  # RGB distance
+BLURRED_RADII, BLURRED_SHIRT_DIFFERENCE = 1.6, 100
 
 
 class Opponents(NamedTuple):
@@ -60,6 +61,14 @@ def find_opponents(samples: np.ndarray, is_wide: bool, start: Opponents | None =
         if found and _are_apart(found, is_wide):
             return found
     return None
+
+
+def find_blurred_opponents(samples: np.ndarray) -> Opponents | None:
+    """Under poor floodlights the dresses scatter, but a light team can still be told from a dark one."""
+    found = _cluster(samples, _best_pair(samples[:, _DRESS] * BY_COLOUR), BY_COLOUR)
+    if found is None or np.linalg.norm(found.shirts[0] - found.shirts[1]) < BLURRED_SHIRT_DIFFERENCE:
+        return None
+    return found if np.linalg.norm(found.axis) >= max(MIN_SEPARATION, BLURRED_RADII * found.radius) else None
 
 
 def _best_pair(points: np.ndarray) -> np.ndarray:

@@ -12,13 +12,21 @@ import numpy as np
 
 from rtseg.core.results import Colour
 from rtseg.detect.kits import SHIRT_LIGHTNESS
-from rtseg.track.kit_clusters import SAMPLE_SIZE, Opponents, distances, find_opponents, samples_of
+from rtseg.track.kit_clusters import (
+    SAMPLE_SIZE,
+    Opponents,
+    distances,
+    find_blurred_opponents,
+    find_opponents,
+    samples_of,
+)
 from rtseg.track.officials import Officials
 
 RECENT_SAMPLES, LASTING_SAMPLES = 160, 160
 WIDE_VIEW_PLAYERS = 5
 # Once a fixture has been learned from this many samples, its kits are adjusted but never replaced.
 SETTLED_SAMPLES = 300
+PATIENT_SAMPLES = 50  # if so many show no two clear teams, blurred ones will do
 
 # Another match is told by this many wide views in a row, with so many players of each team in a view.
 # Staff and substitutes beside one team are fewer, or the other team is still there.
@@ -93,7 +101,11 @@ class TeamKits:
         fixture = self.fixture
         fixture.remember(samples, self._rng)
         start = fixture.teams if fixture.count > SETTLED_SAMPLES else None
-        if found := find_opponents(np.vstack([fixture.recent, fixture.lasting]), is_wide, start):
+        pooled = np.vstack([fixture.recent, fixture.lasting])
+        found = find_opponents(pooled, is_wide, start)
+        if not found and is_wide and fixture.teams is None and fixture.count >= PATIENT_SAMPLES:
+            found = find_blurred_opponents(pooled)
+        if found:
             self._adopt(found)
 
     def _follow_match(self) -> None:
