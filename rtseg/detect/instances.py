@@ -175,12 +175,12 @@ def assign_pixels(head: np.ndarray, outline: np.ndarray, boxes: np.ndarray, role
                 if outline[y, x] < CLAIMED_FROM_LOGIT:
                     continue
                 rival, across, down = owners[y, x], (x + 0.5) * FINE_STRIDE, (y + 0.5) * FINE_STRIDE
-                if margin > sure_margin and max(x0 - across, across - x1, y0 - down, down - y1) > sure_margin:
+                is_far_out = margin > sure_margin and max(x0 - across, across - x1, y0 - down, down - y1) > sure_margin
+                if is_far_out or rival != NOBODY:
                     _box_at(head, outline, edges, weights, y, x, given)
-                    if overlap(given, boxes[index])[1] < OWN_LIMB_SHARE:
-                        continue
+                if is_far_out and overlap(given, boxes[index])[1] < OWN_LIMB_SHARE:
+                    continue
                 if rival != NOBODY:
-                    _box_at(head, outline, edges, weights, y, x, given)
                     _set_roles(head[y // 2, x // 2], own_roles)
                     by_role = ROLE_WEIGHT * (same_role(own_roles, roles[index]) - same_role(own_roles, roles[rival]))
                     if overlap(given, boxes[index])[0] + by_role <= overlap(given, boxes[rival])[0]:

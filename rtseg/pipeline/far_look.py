@@ -16,8 +16,7 @@ from rtseg.network.model import Model, fit_input
 from rtseg.network.reduction import reduce
 from rtseg.video.frame import Frame
 
-ZOOMS = 1 / 2, 1 / 3
-FAR_MAPS = ("instances", "background")
+MAPS_BY_ZOOM = {1 / 2: ("instances", "background"), 1 / 3: ("instances",)}
 FAR_SHARE = 0.5  # of the background's scores
 
 
@@ -26,10 +25,10 @@ class FarLook:
 
     def __init__(self, engines: Engines, main: Engine, model: Model) -> None:
         width, height = main.shapes.input_size
-        sizes = (fit_input((round(zoom * width), round(zoom * height)), (width, height)) for zoom in ZOOMS)
-        self._engines = [
-            engines.open_beside(main, model, replace(main.shapes, input_size=size, maps=FAR_MAPS)) for size in sizes
-        ]
+        self._engines = []
+        for zoom, maps in MAPS_BY_ZOOM.items():
+            size = fit_input((round(zoom * width), round(zoom * height)), (width, height))
+            self._engines.append(engines.open_beside(main, model, replace(main.shapes, input_size=size, maps=maps)))
 
     def amend(self, outputs: Outputs, frame: Frame) -> None:
         """Correct the maps of a whole `frame`, if they show a large person."""

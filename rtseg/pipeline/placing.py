@@ -52,6 +52,11 @@ def boxes_of(objects: list[TrackedObject]) -> np.ndarray:
     return np.array([found.box for found in objects], float).reshape(-1, 4)
 
 
+def beyond_lines(places: np.ndarray, pitch_size: tuple[float, float]) -> np.ndarray:
+    """For (n, 2) places, in metres. It is negative on the pitch."""
+    return np.asarray((np.abs(places) - np.divide(pitch_size, 2)).max(1))
+
+
 def metres_off_pitch(people: np.ndarray, seen: Observation) -> np.ndarray:
     """How far beyond the lines each of these detections stands. It is 0 where that is not known."""
     to_pitch, projection, size = seen.calibration.to_pitch, seen.calibration.projection, seen.calibration.pitch_size
@@ -63,7 +68,7 @@ def metres_off_pitch(people: np.ndarray, seen: Observation) -> np.ndarray:
         at_head_height = projection @ [[1, 0, 0], [0, 1, 0], [0, 0, -BODY_M], [0, 0, 1]]
         heads = np.column_stack([centres(boxes)[:, 0], boxes[:, 1]])
         places[is_cut_off] = transform(inverse(at_head_height), heads[is_cut_off])
-    beyond = np.fmin(np.fmax((np.abs(places) - np.divide(size, 2)).max(1), 0), MAX_BEYOND_LINES_M)
+    beyond = np.fmin(np.fmax(beyond_lines(places, size), 0), MAX_BEYOND_LINES_M)
     # A camera that puts nearly everybody off the pitch is the likelier thing to be wrong.
     return np.asarray(beyond * (np.count_nonzero(beyond == 0) >= min(MIN_ON_PITCH, MIN_ON_PITCH_SHARE * len(beyond))))
 

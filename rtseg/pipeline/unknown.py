@@ -11,6 +11,7 @@ from rtseg.core.homography import transform
 from rtseg.core.results import TrackedObject
 from rtseg.core.spaces import FrameSpaces
 from rtseg.detect.anomalies import OUTLINE_SCORE, AnomalyScorer, find_regions, looks_like_graphic
+from rtseg.pipeline.placing import beyond_lines
 from rtseg.pipeline.ruling_out import IN_PLAY_MARGIN_M
 from rtseg.pipeline.scene import Observation, Pictures, Scene, to_objects
 from rtseg.track.patches import PatchTrack, PatchTracker
@@ -47,8 +48,8 @@ def _is_beside_the_pitch(track: PatchTrack, seen: Observation) -> bool:
     to_pitch, size = seen.calibration.to_pitch, seen.calibration.pitch_size
     if to_pitch is None or size is None:
         return False
-    (place,) = transform(to_pitch, feet_of(seen.spaces.input_to_displayed.boxes(track.box[None])))
-    return bool((np.abs(place) - np.divide(size, 2)).max() > IN_PLAY_MARGIN_M)
+    places = transform(to_pitch, feet_of(seen.spaces.input_to_displayed.boxes(track.box[None])))
+    return bool(beyond_lines(places, size)[0] > IN_PLAY_MARGIN_M)
 
 
 def is_mistaken(known: TrackedObject, unknown: TrackedObject, scores: np.ndarray, spaces: FrameSpaces) -> bool:

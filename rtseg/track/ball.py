@@ -149,9 +149,11 @@ class BallTracker:
         has_flight = any(p.is_flying and not p.missed_s and p.probability > PLAIN_PROBABILITY for p in self._paths)
         kept = self._spares.leave_out(sightings, has_flight)
         # A close-up looks up at a header, and a lone picture cannot wait for the ball to come down.
-        if not elapsed_s and body > NEAR_HEIGHT:
-            ground = np.ones_like(ground)
-        paths = [self._extend(each, ground, body, frames) for each in (kept if elapsed_s else likely_in_play(kept))]
+        may_be_header = not elapsed_s and body > NEAR_HEIGHT
+        paths = [
+            self._extend(each, may_be_header or _has_ground(each.position, ground), body, frames)
+            for each in (kept if elapsed_s else likely_in_play(kept))
+        ]
         if not elapsed_s:
             paths = [path._replace(score=path.score + FIRST_FRAME_ODDS) for path in paths]
         gaps = nearest[len(sightings) :]
@@ -175,11 +177,9 @@ class BallTracker:
         least_score = REPORTED_SCORE_IF_MISSED if path.missed_s else REPORTED_SCORE
         return is_inside and path.score > least_score and path.missed_s < COAST_S
 
-    def _extend(self, sighting: Sighting, ground: np.ndarray, body: float, frames: float) -> Path:
+    def _extend(self, sighting: Sighting, is_over_pitch: bool, body: float, frames: float) -> Path:
         """The best path that ends at this sighting. `body` is a body's height in input pixels."""
         position, size, probability, nearest = sighting
-        x, y = int(position.real // STRIDE), int(position.imag // STRIDE)
-        is_over_pitch = bool(ground[max(0, y - 1) : y + 2, max(0, x - 1) : x + 2].any())
         birth_cost = BIRTH_COST if is_over_pitch else OFF_PITCH_BIRTH_COST
         best = Path(position, 0j, position, size, probability, -birth_cost)
         for path in self._paths:
@@ -211,6 +211,11 @@ class BallTracker:
                     is_flying=is_flying,
                 )
         return best._replace(score=best.score + _evidence(best, is_over_pitch) * frames)
+
+
+def _has_ground(position: complex, ground: np.ndarray) -> bool:
+    x, y = int(position.real // STRIDE), int(position.imag // STRIDE)
+    return bool(np.count_nonzero(ground[max(0, y - 1) : y + 2, max(0, x - 1) : x + 2]))
 
 
 def _step_costs(path: Path, distance: float, gap_s: float, nearest: float, body: float) -> tuple[float, float]:

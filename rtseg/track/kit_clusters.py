@@ -53,22 +53,22 @@ def distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return np.sqrt(np.maximum(squares - 2 * points @ centres.T, 0))
 
 
-def find_opponents(samples: np.ndarray, is_wide: bool, start: Opponents | None = None) -> Opponents | None:
-    """Near `start`, if it is given. None if the samples show no two teams."""
+def find_opponents(
+    samples: np.ndarray, is_wide: bool, start: Opponents | None = None, may_be_blurred: bool = False
+) -> Opponents | None:
+    """Near `start`, if it is given. None if the samples show no two teams.
+
+    Under poor floodlights the dresses scatter. With `may_be_blurred`, a light and a dark team will do as a last resort.
+    """
+    blurred = None
     for scales in (start.scales,) if start else (BY_COLOUR, BY_PATTERN) if is_wide else (BY_COLOUR,):
         points = samples[:, _DRESS] * scales
         found = _cluster(samples, start.dresses * scales if start else _best_pair(points), scales)
-        if found and _are_apart(found, is_wide):
+        if found and _are_apart(found, MIN_SHIRT_DIFFERENCE if is_wide else FEW_PLAYERS_SHIRT_DIFFERENCE):
             return found
-    return None
-
-
-def find_blurred_opponents(samples: np.ndarray) -> Opponents | None:
-    """Under poor floodlights the dresses scatter, but a light team can still be told from a dark one."""
-    found = _cluster(samples, _best_pair(samples[:, _DRESS] * BY_COLOUR), BY_COLOUR)
-    if found is None or np.linalg.norm(found.shirts[0] - found.shirts[1]) < BLURRED_SHIRT_DIFFERENCE:
-        return None
-    return found if np.linalg.norm(found.axis) >= max(MIN_SEPARATION, BLURRED_RADII * found.radius) else None
+        if found and scales is BY_COLOUR and _are_apart(found, BLURRED_SHIRT_DIFFERENCE, BLURRED_RADII):
+            blurred = found
+    return blurred if may_be_blurred else None
 
 
 def _best_pair(points: np.ndarray) -> np.ndarray:
@@ -93,10 +93,8 @@ def _cluster(samples: np.ndarray, centres: np.ndarray, scales: np.ndarray) -> Op
     return Opponents(means[:, _DRESS], means[:, _SHIRT], counts / len(samples), float(np.median(away.min(0))), scales)
 
 
-def _are_apart(found: Opponents, is_wide: bool) -> bool:
+def _are_apart(found: Opponents, least_difference: float, least_radii: float = MIN_SEPARATION_RADII) -> bool:
     """Opponents never wear the same shirt, though two team-mates in different light can look far apart."""
-    least = MIN_SHIRT_DIFFERENCE if is_wide else FEW_PLAYERS_SHIRT_DIFFERENCE
-    shirts_differ = np.linalg.norm(found.shirts[0] - found.shirts[1]) >= least or abs(found.axis[-1]) >= MIN_SEPARATION
-    return bool(
-        shirts_differ and np.linalg.norm(found.axis) >= max(MIN_SEPARATION, MIN_SEPARATION_RADII * found.radius)
-    )
+    colours_differ = np.linalg.norm(found.shirts[0] - found.shirts[1]) >= least_difference
+    shirts_differ = colours_differ or abs(found.axis[-1]) >= MIN_SEPARATION
+    return bool(shirts_differ and np.linalg.norm(found.axis) >= max(MIN_SEPARATION, least_radii * found.radius))

@@ -16,7 +16,6 @@ from rtseg.track.kit_clusters import (
     SAMPLE_SIZE,
     Opponents,
     distances,
-    find_blurred_opponents,
     find_opponents,
     samples_of,
 )
@@ -102,10 +101,8 @@ class TeamKits:
         fixture.remember(samples, self._rng)
         start = fixture.teams if fixture.count > SETTLED_SAMPLES else None
         pooled = np.vstack([fixture.recent, fixture.lasting])
-        found = find_opponents(pooled, is_wide, start)
-        if not found and is_wide and fixture.teams is None and fixture.count >= PATIENT_SAMPLES:
-            found = find_blurred_opponents(pooled)
-        if found:
+        is_overdue = is_wide and fixture.teams is None and fixture.count >= PATIENT_SAMPLES
+        if found := find_opponents(pooled, is_wide, start, may_be_blurred=is_overdue):
             self._adopt(found)
 
     def _follow_match(self) -> None:
