@@ -1,5 +1,6 @@
 """Joins the steps after a plain network, whose classes are its own: its patches are tracked, its scenery smoothed."""
 
+from collections.abc import Callable
 from functools import partial
 
 from rtseg.core.results import Team
@@ -27,10 +28,13 @@ class PlainAnalyser:
         self._smoother = ScenerySmoother(model) if composing.smoothing else None
         self._stopwatch, self._composing = stopwatch, composing
 
-    def analyse(self, seen: Observation) -> Scene:
+    def prepare(self, seen: Observation) -> Callable[[], Scene]:
         logits = seen.outputs["logits"]
         with self._stopwatch("detection"):
             found = self._detector.detect(logits, seen.spaces.input)
+        return partial(self._track, seen, found)
+
+    def _track(self, seen: Observation, found: PatchDetections) -> Scene:
         with self._stopwatch("tracking"):
             objects = to_objects(self._tracker.update(found.patches, seen.motion), seen.spaces, self._classes)
         return Scene(objects, self._pins, partial(self._compose, seen, found))

@@ -71,8 +71,8 @@ class Composing:
 
 
 class Analyser(Protocol):
-    def analyse(self, seen: Observation) -> Scene:
-        """Detect and track. Frames come in order."""
+    def prepare(self, seen: Observation) -> Callable[[], Scene]:
+        """Detect what needs no other frame. What it returns does the rest, and is called for the frames in order."""
         ...
 
 

@@ -51,6 +51,11 @@ class Sight:
     scenery: Scenery
 
 
+def whole_sight(seen: Observation) -> Sight:
+    rule_out_goals(seen.outputs["background"], seen.calibration, seen.spaces)
+    return Sight(seen.outputs, EVERYWHERE, find_scenery(seen.outputs))
+
+
 class Scout:
     """With no `viewer`, every picture is looked at whole."""
 
@@ -61,8 +66,9 @@ class Scout:
         self._since_whole = np.eye(3)  # the camera's motion
 
     def look(self, seen: Observation, expected: Expected) -> Sight:
+        """At a frame of which no whole picture was due."""
         size = seen.spaces.input.size
-        if self._viewer and not seen.is_whole_due and not expected.is_ball_lost:
+        if self._viewer and not expected.is_ball_lost:
             tall = heights(expected.people)
             margins = np.maximum(MARGIN * tall, MIN_MARGIN)
             boxes = np.vstack([expected.people + margins[:, None] * (-1, -1, 1, 1), expected.ball_areas])
@@ -73,11 +79,14 @@ class Scout:
                 with self._stopwatch("inference"):
                     outputs = self._viewer.look(seen.picture, layout, self._backdrop)
                 return Sight(outputs, Searched(layout.tiles, size), self._carried(seen.motion))
-        rule_out_goals(seen.outputs["background"], seen.calibration, seen.spaces)
-        self._scenery, self._since_whole = find_scenery(seen.outputs), np.eye(3)
+        self.remember(whole := whole_sight(seen))
+        return whole
+
+    def remember(self, whole: Sight) -> None:
+        """As the ground for the tiles that follow."""
+        self._scenery, self._since_whole = whole.scenery, np.eye(3)
         if self._viewer:
-            self._backdrop = seen.outputs["picture"].copy()
-        return Sight(seen.outputs, EVERYWHERE, self._scenery)
+            self._backdrop = whole.outputs["picture"].copy()
 
     def _carried(self, motion: Motion) -> Scenery:
         """The last whole picture's, where the camera has since moved it."""

@@ -170,7 +170,7 @@ class Pipeline:
     def _in_turn(self, frames: Generator[Frame, None, None]) -> Generator[Result, None, None]:
         with closing(self._observe(frames, lambda picture, _: partial(self._infer, picture))) as observations:
             for seen in observations:
-                yield self._finisher.finish(seen, self._analyser.analyse(seen))
+                yield self._finisher.finish(seen, self._analyser.prepare(seen)())
 
     def _overlapped(self, frames: Generator[Frame, None, None], start_s: float) -> Generator[Result, None, None]:
         result = None
@@ -191,9 +191,18 @@ class Pipeline:
     def _analyse(
         self, observations: Generator[Observation, None, None]
     ) -> Generator[tuple[Observation, Scene], None, None]:
+        prepared = self._prepare(observations)
+        # Tiles are chosen by the trackers, so only whole pictures can be searched ahead of them.
+        with closing(prepared if self._viewer else run_ahead(prepared, 2, "detector")) as ahead:
+            for seen, analyse in ahead:
+                yield seen, analyse()
+
+    def _prepare(
+        self, observations: Generator[Observation, None, None]
+    ) -> Generator[tuple[Observation, Callable[[], Scene]], None, None]:
         with closing(run_ahead(observations, FRAMES_AHEAD, "decoder")) as ahead:
             for seen in ahead:
-                yield seen, self._analyser.analyse(seen)
+                yield seen, self._analyser.prepare(seen)
 
     def _observe(self, frames: Generator[Frame, None, None], submit: _Submit) -> Generator[Observation, None, None]:
         camera, timetable = Camera(self.input_size), Timetable(self.input_size)
