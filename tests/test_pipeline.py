@@ -83,8 +83,9 @@ def test_a_pinned_colour_picks_the_team(short_clip, pins, red):
     assert last.teams[red == "team_b"].name == "X"
 
 
-def test_stopping_early_leaves_no_thread_and_no_open_file():
-    for _ in rtseg.segment(SAMPLE):
+@pytest.mark.parametrize("tiles", [True, False])
+def test_stopping_early_leaves_no_thread_and_no_open_file(tiles):
+    for _ in rtseg.segment(SAMPLE, tiles=tiles):
         assert our_threads()
         break
     assert not our_threads()
@@ -114,13 +115,20 @@ def test_a_script_may_end_in_the_middle_of_a_video():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "stage", ["video.display.Display.planes", "pipeline.stream.Pipeline._infer", "pipeline.composing.paint_people"]
+    ("stage", "tiles"),
+    [
+        ("video.display.Display.planes", True),
+        ("pipeline.stream.Pipeline._infer", True),
+        ("pipeline.soccer.detect", False),
+        ("pipeline.soccer.read_backs", False),
+        ("pipeline.composing.paint_people", True),
+    ],
 )
-def test_an_error_in_any_thread_reaches_the_caller(monkeypatch, stage):
+def test_an_error_in_any_thread_reaches_the_caller(monkeypatch, stage, tiles):
     def fail(*_):
         raise ArithmeticError(stage)
 
-    results = rtseg.segment(SAMPLE)
+    results = rtseg.segment(SAMPLE, tiles=tiles)
     list(itertools.islice(results, 2))
     monkeypatch.setattr(f"rtseg.{stage}", fail)
     with pytest.raises(ArithmeticError, match=stage):

@@ -1,8 +1,6 @@
 """How a batch's workers share a machine. A script stands in for nvidia-smi."""
 
 import os
-import platform
-import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -48,22 +46,3 @@ def test_as_many_sources_run_at_once_as_fit(two_gpus, monkeypatch, cores, free_g
     monkeypatch.setattr(shares, "cores", lambda: cores)
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=free_gib * 2**30))
     assert shares.sources_at_once(on_gpu) == expected
-
-
-PAGE_FAULTS = """
-import resource
-from rtseg.jobs.shares import keep_freed_memory
-for _ in range(2):
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
-    for _ in range(50):
-        b"x" * int("2000000")
-    print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
-    keep_freed_memory()
-"""
-
-
-@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the variable is glibc's")
-def test_under_dask_s_nanny_a_worker_still_reuses_freed_memory():
-    nanny = os.environ | {"MALLOC_TRIM_THRESHOLD_": "65536"}
-    before, after = map(int, subprocess.check_output([sys.executable, "-c", PAGE_FAULTS], env=nanny).split())
-    assert after < before / 10

@@ -14,6 +14,7 @@ from rtseg import __version__
 from rtseg.cli.extras import NEEDS, require
 from rtseg.cli.interrupts import INTERRUPTED
 from rtseg.core.errors import UsageError, explain
+from rtseg.core.heap import share_one_heap
 from rtseg.core.names import is_url, without_secrets
 from rtseg.core.stopwatch import REAL_TIME_FPS
 
@@ -237,6 +238,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    share_one_heap()
     try:
         options = build_parser().parse_args(arguments, argparse.Namespace(launched=time.monotonic()))
         if options.command in NEEDS:

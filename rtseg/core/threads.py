@@ -14,8 +14,10 @@ _END = object()
 
 
 def codec_threads(width: int, height: int) -> int:
-    """For FFmpeg, where 0 is automatic. On two cores the stages already fill both, and more threads cost a tenth."""
-    return 1 if cv2.getNumberOfCPUs() <= 2 and width * height < 1920 * 1200 else 0
+    """For FFmpeg, where 0 is automatic. On two cores the stages already fill both, and spare threads cost a tenth."""
+    if cv2.getNumberOfCPUs() > 2:
+        return 0
+    return 1 if width * height < 1920 * 1200 else 2
 
 
 def run_ahead(items: Generator[_Item, None, None], depth: int, name: str) -> Generator[_Item, None, None]:

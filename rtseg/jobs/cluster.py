@@ -9,11 +9,12 @@ from contextlib import suppress
 from distributed import Client, Future, wait
 
 from rtseg.core.errors import RtsegError, UsageError
+from rtseg.core.heap import keep_freed_memory
 from rtseg.core.names import without_secrets
 from rtseg.jobs.batch import run_entry
 from rtseg.jobs.plan import Entry
 from rtseg.jobs.reports import BatchRecord
-from rtseg.jobs.shares import keep_freed_memory, take_a_gpu
+from rtseg.jobs.shares import take_a_gpu
 
 CONNECT_TIMEOUT_S = 10
 POLL_S = 0.2

@@ -1,6 +1,5 @@
 """How the processes of a batch share a machine's cores, memory and GPUs."""
 
-import ctypes
 import itertools
 import os
 import platform
@@ -18,8 +17,6 @@ CORES_A_SOURCE, CORES_A_SOURCE_WITH_GPU = 3, 2
 MIB_A_SOURCE, MIB_A_SOURCE_WITH_GPU = 1536, 4096  # enough for 4K; torch and CUDA's libraries are large
 GPU_MIB_A_SOURCE = 2048
 MAX_SOURCES_A_GPU = 3  # NVENC limits a consumer card's sessions, and another encoder would write another file
-# glibc's numbers for two of malloc's settings, with the values that they would grow to by themselves.
-_MALLOC_SETTINGS = {"M_TRIM_THRESHOLD": (-1, 64 * 2**20), "M_MMAP_THRESHOLD": (-3, 32 * 2**20)}
 
 
 def cores() -> int:
@@ -56,10 +53,3 @@ def take_a_gpu() -> BaseFileLock | None:
             gpu = gpus[os.getpid() % len(gpus)]
         os.environ["CUDA_VISIBLE_DEVICES"] = gpu
         return place
-
-
-def keep_freed_memory() -> None:
-    """Dask's nanny sets MALLOC_TRIM_THRESHOLD_, after which glibc asks the kernel anew for each frame's arrays."""
-    if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
-        for setting, value in _MALLOC_SETTINGS.values():
-            ctypes.CDLL(None).mallopt(setting, value)

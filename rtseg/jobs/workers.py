@@ -17,6 +17,7 @@ from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from typing import NamedTuple
 
+from rtseg.core.heap import share_one_heap
 from rtseg.jobs.batch import run_entry
 from rtseg.jobs.plan import Entry
 from rtseg.jobs.reports import BatchRecord
@@ -72,6 +73,7 @@ def _listen(pipe: Connection, entries: queue.SimpleQueue[Entry], stop: threading
 def _serve(pipe: Connection, workers: int) -> None:
     for number in _SIGNALS:  # a terminal signals every process of the batch, and the parent decides for all
         signal.signal(number, signal.SIG_IGN)
+    share_one_heap()
     entries, stop, uplink = queue.SimpleQueue[Entry](), threading.Event(), _Uplink(pipe)
     threading.Thread(target=_listen, args=(pipe, entries, stop), daemon=True).start()
     log.handlers, log.propagate = [uplink], False
