@@ -1,9 +1,10 @@
 """Runs a whole match, and checks that speed, memory, sound and teams hold. Needs ffmpeg and a quiet machine.
 
-python benchmarks/soak.py CLIP [MINUTES]
+python benchmarks/soak.py CLIP [MINUTES [OPTION...]]
 
 The match is the clip over and over, which must be at 25 FPS and last whole seconds. A beep sounds at each repeat's
 first frame. The run writes an overlay, tracks and cameras, and `rtseg stats` then reports on it.
+Further options go to `rtseg run`.
 """
 
 import csv
@@ -33,10 +34,10 @@ def make_match(clip, folder, loops, loop_s):
     subprocess.run(["ffmpeg", "-v", "error", *map(str, (*inputs, *outputs))], check=True)
 
 
-def watch(folder):
+def watch(folder, options):
     """Rows of seconds, frames written, resident MiB, those of them that are no file's, and CPU seconds."""
     outputs = "-o", "o.mp4", "--tracks", "t.csv", "--cameras", "c.jsonl", "--report", "r.json"
-    command = [*COMMAND, "run", "match.mp4", *outputs]
+    command = [*COMMAND, "run", "match.mp4", *outputs, *options]
     process, rows = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL), []
     while process.poll() is None:
         if (tracks := folder / "t.csv").exists() and tracks.stat().st_size > 1000:
@@ -78,13 +79,13 @@ def team_agreement(path, loop_s):
     return [Counter(first_team(row) == row["class"] for row in moment)[True] / len(moment) for moment in moments]
 
 
-def main(clip, minutes):
+def main(clip, minutes, options):
     with av.open(clip) as container:
         loop_s = container.streams.video[0].frames // RATE
     loops = round(60 * minutes / loop_s)
     with tempfile.TemporaryDirectory() as name:
         make_match(clip, folder := Path(name), loops, loop_s)
-        rows, report = watch(folder), json.loads((folder / "r.json").read_text())
+        rows, report = watch(folder, options), json.loads((folder / "r.json").read_text())
         error_s = last_beep_error_s(folder / "o.mp4", loops, loop_s)
         agreement = team_agreement(folder / "t.csv", loop_s)
         print("stats, in seconds | CPU seconds | MB:", measure([*COMMAND, "stats", "t.csv"], folder))
@@ -107,4 +108,4 @@ def main(clip, minutes):
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1], float(sys.argv[2]) if len(sys.argv) > 2 else 90))
+    sys.exit(main(sys.argv[1], float(sys.argv[2]) if len(sys.argv) > 2 else 90, sys.argv[3:]))
