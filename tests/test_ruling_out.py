@@ -60,6 +60,7 @@ def test_with_no_camera_a_post_and_a_frame_stay_but_no_stroke_in_the_grass_or_th
     expected = winners.copy()
     for start, end in (((160, 122), (168, 135)), ((100, 10), (115, 12))):
         cv2.line(winners, start, end, int(Label.GOAL_BAR), 2)
+    winners[95:130, 200:206] = winners[100:, :2] = Label.GOAL_BAR  # lines near the camera, one at the picture's edge
     one_hot = np.eye(4, dtype=np.float32)
     background = np.maximum(2 * one_hot[winners], one_hot[expected]) - 2
     rule_out_goals(background, UNPLACED, SPACES)

@@ -18,9 +18,10 @@ from rtseg.network.heads import MAX_LEAD, STRIDE
 from rtseg.track.positions import feet_of
 
 GOAL_MARGIN_M, GOAL_MARGIN_CELLS = 1.0, 3  # for the camera's error, and for the bend of a lens, which its matrix lacks
-STRAY_WIDTH_CELLS, STRAY_LENGTH_CELLS, STRAY_MARGIN_CELLS = 5, 20, 3
+STRAY_MARGIN_CELLS = 3
+PAINT_CELLS, ROOF_CELLS = (8, 40), (5, 20)  # the largest width and length. A line may run close by the camera.
 PIECE_REACH_CELLS = 25  # a stroke this near to a larger piece of frame is taken for more of it
-PAINT_GROUND_SHARE = 0.85  # of what lies around a stroke; the rest may be the picture's edge
+PAINT_GROUND_SHARE = 0.85  # of what lies around a stroke
 IN_PLAY_MARGIN_M = 1.5  # beyond the lines, where a corner or a throw-in is taken
 SPOT_RADIUS_M = 0.6
 BALL_ON_SPOT_PROBABILITY = 0.6  # paint seldom looks so like a ball, and a ball that lies there plainly does
@@ -58,9 +59,12 @@ def _demote_outside(scores: np.ndarray, index: int, boxes: np.ndarray) -> None:
 def _is_stray(border: np.ndarray, scores: np.ndarray) -> bool:
     """A goal rises from the ground. A short stroke that lies wholly in it is paint, and one wholly off it is a roof."""
     columns, rows = border.reshape(-1, 2).T
-    width, length = np.sort(cv2.minAreaRect(border)[1]) - 2 * STRAY_MARGIN_CELLS
-    on_ground = (scores[rows, columns, Label.GROUND] == 0).mean()
-    return bool(width <= STRAY_WIDTH_CELLS and length <= STRAY_LENGTH_CELLS and not 0 < on_ground < PAINT_GROUND_SHARE)
+    sides = np.sort(cv2.minAreaRect(border)[1]) - 2 * STRAY_MARGIN_CELLS
+    is_ground = scores[rows, columns, Label.GROUND] == 0
+    if not is_ground.any():
+        return bool((sides <= ROOF_CELLS).all())
+    is_around = scores[rows, columns, Label.GOAL_BAR] < 0  # at the picture's edge, the border crosses the stroke itself
+    return bool((sides <= PAINT_CELLS).all() and is_ground.sum() >= PAINT_GROUND_SHARE * is_around.sum())
 
 
 def _boxes_around_frames(scores: np.ndarray) -> np.ndarray:
