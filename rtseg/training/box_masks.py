@@ -17,6 +17,7 @@ from rtseg.core.files import replacing
 from rtseg.datasets import yolo
 from rtseg.datasets.labelled import Shape, area_of, file_digest, read_rgb
 from rtseg.datasets.legend import find_legend_file
+from rtseg.training.precision import bf16_where_native
 
 TEACHER = "facebook/sam2.1-hiera-tiny"
 # A distant player is a few cells of SAM's mask grid. So each box is enlarged into a tile of its
@@ -41,7 +42,7 @@ class Teacher:
     def logits(self, sheet: np.ndarray, prompts: np.ndarray) -> np.ndarray:
         """One (SHEET / 4, SHEET / 4) map for each prompt box."""
         pixels = (sheet / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
-        with torch.inference_mode(), torch.autocast("cpu", torch.bfloat16):
+        with torch.inference_mode(), bf16_where_native(self._model.device):
             answer = self._model(
                 pixel_values=torch.from_numpy(pixels).float().permute(2, 0, 1)[None],
                 input_boxes=torch.from_numpy(prompts).float()[None],

@@ -12,10 +12,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rtseg.backends.choice import offer
 from rtseg.core.errors import RtsegError
 from rtseg.core.files import replacing
 from rtseg.training import depthwise
+from rtseg.training.precision import has_bf16
 from rtseg.training.recipe import IMAGENET, NOTHING, Recipe
 from rtseg.training.start import starting_network
 from rtseg.training.steps import Forward, Update
@@ -98,13 +98,6 @@ def _batches(task: Task, steps: range, device: torch.device) -> Iterator[Batch]:
         yield batch
 
 
-def _has_bf16(device: torch.device) -> bool:
-    """Emulated, it is slower than FP32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return "bf16" in offer("openvino").precisions
-
-
 def _rate_share(step: int, steps: int, done: float) -> float:
     return max(0, min((step + 1) / min(WARM_UP_STEPS, steps / 10), 1, (1 - done) / DECAY_SHARE))
 
@@ -144,7 +137,7 @@ def fit(
 
     # Compiled apart, so that runs that differ only in their loss share the network's graph.
     is_compiled = not on_gpu and recipe.steps - first_step >= COMPILED_FROM_STEPS
-    forward = Forward(network, _has_bf16(device), is_compiled)
+    forward = Forward(network, has_bf16(device), is_compiled)
     loss_terms = torch.compile(task.losses, dynamic=False) if is_compiled else task.losses
     allowed_s, spent_s = 60 * recipe.minutes or math.inf, progress.get("spent_s", 0.0)
     steps = range(first_step, recipe.steps if spent_s < allowed_s else first_step)

@@ -13,6 +13,7 @@ from rtseg.core.files import replacing
 from rtseg.core.geometry import areas, box_iou, heights, intersections
 from rtseg.datasets.labelled import Shape, area_of
 from rtseg.training.box_masks import box_instances
+from rtseg.training.precision import bf16_where_native
 from rtseg.training.soccer.repair import blobs, morph
 from rtseg.training.soccer.sample import BACKGROUND, BALL, GROUND, PERSON, Sample, maybe, surely
 
@@ -37,7 +38,7 @@ def _detect_people(image: np.ndarray) -> np.ndarray:
     height, width = image.shape[:2]
     small = cv2.resize(image, (DETECTOR_WIDTH, DETECTOR_WIDTH * height // width), interpolation=cv2.INTER_AREA)
     pixels = torch.from_numpy((small / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)).float()
-    with torch.inference_mode(), torch.autocast("cpu", torch.bfloat16):
+    with torch.inference_mode(), bf16_where_native(pixels.device):
         answer = _detector()(pixel_values=pixels[None].permute(0, 3, 1, 2))
     is_sure = answer.logits[0].float().softmax(-1)[:, COCO_PERSON] > SURE_SCORE
     centres, sides = np.hsplit(answer.pred_boxes[0, is_sure].float().numpy(), 2)
