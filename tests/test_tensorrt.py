@@ -181,17 +181,16 @@ def names_used():
                 yield f"{CLASSES[owner]}{member}/{counts.get(node, '')}"
 
 
-@pytest.mark.parametrize("major", ["10", "11"])
-def test_every_call_exists_in_the_real_bindings(major):
+def test_every_call_exists_in_the_real_bindings():
     """The bindings import over empty stand-ins for TensorRT's libraries, and show their real signatures."""
     if "RTSEG_TENSORRT_BINDINGS" not in os.environ:
         pytest.skip("RTSEG_TENSORRT_BINDINGS does not name the folder that .ci/run prepares")
-    folder = Path(os.environ["RTSEG_TENSORRT_BINDINGS"]) / major
+    folder = Path(os.environ["RTSEG_TENSORRT_BINDINGS"])
     needed = subprocess.check_output(["nm", "-D", "-u", folder / "tensorrt_bindings" / "tensorrt.so"], text=True)
     symbols = re.findall(r" U (\w*(?:Infer|NvOnnx|Plugin|getLogger|nvinfer)\w*)$", needed, re.MULTILINE)
     Path("empty.c").write_text("".join(f"void *{symbol}(void) {{ return 0; }}\n" for symbol in symbols))
     for library in ("nvinfer", "nvinfer_plugin", "nvonnxparser"):
-        subprocess.run(["cc", "-shared", "-fPIC", "empty.c", "-o", f"lib{library}.so.{major}"], check=True)
+        subprocess.run(["cc", "-shared", "-fPIC", "empty.c", "-o", f"lib{library}.so.11"], check=True)
     environment = os.environ | {"PYTHONPATH": str(folder), "LD_LIBRARY_PATH": os.getcwd()}
 
     def check(*uses):
@@ -202,5 +201,5 @@ def test_every_call_exists_in_the_real_bindings(major):
     uses = set(names_used())
     assert {"IExecutionContext.execute_async_v3/1", "BuilderFlag.TF32/"} <= uses
     done = check(*uses)
-    assert done.stdout.startswith(f"{major}."), done.stderr
+    assert done.stdout.startswith("11."), done.stderr
     assert check("IExecutionContext.set_tensor_address/1").returncode

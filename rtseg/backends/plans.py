@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 from filelock import FileLock
 
@@ -16,7 +16,6 @@ from rtseg.core.errors import UsageError
 from rtseg.core.files import replacing
 from rtseg.network.model import Model
 
-_Loaded = TypeVar("_Loaded")
 OPTIMISATION_LEVEL = 3
 log = logging.getLogger("rtseg")
 
@@ -48,9 +47,9 @@ class PlanStore:
     def __init__(self, trt: ModuleType, gpu: str, folders: list[Path]) -> None:
         self._trt, self._gpu, self._folders = trt, gpu, folders
 
-    def obtain(
-        self, model: Model, precision: str, shapes: Shapes, load: Callable[[bytes], _Loaded | None]
-    ) -> tuple[_Loaded, Path]:
+    def obtain[Loaded](
+        self, model: Model, precision: str, shapes: Shapes, load: Callable[[bytes], Loaded | None]
+    ) -> tuple[Loaded, Path]:
         """The loaded plan and its file. `load` gives None for a plan that TensorRT refuses."""
         graph = tensorrt_graph(model, precision, shapes)
         built_with = f"{self._trt.__version__} {self._gpu} {OPTIMISATION_LEVEL}"
@@ -73,7 +72,7 @@ class PlanStore:
                 unfinished.write_bytes(plan)
         return loaded, path
 
-    def _find(self, stem: str, load: Callable[[bytes], _Loaded | None]) -> tuple[_Loaded, Path] | None:
+    def _find[Loaded](self, stem: str, load: Callable[[bytes], Loaded | None]) -> tuple[Loaded, Path] | None:
         for path in (path for folder in self._folders for path in folder.glob(f"{stem}.*.plan")):
             plan = path.read_bytes()
             # TensorRT notices a damaged header, but would run damaged weights.

@@ -1,4 +1,4 @@
-"""The TensorRT backend, for TensorRT 10 and 11."""
+"""The TensorRT backend."""
 
 from functools import cache
 from importlib import import_module
@@ -24,8 +24,8 @@ def _runtime() -> tuple[ModuleType, Any]:
         trt = import_module("tensorrt")
     except ImportError as error:
         raise UsageError(f"TensorRT is installed but does not load ({error}); reinstall it") from None
-    if int(trt.__version__.split(".")[0]) < 10:
-        raise UsageError(f"TensorRT {trt.__version__} is too old; install version 10 or later")
+    if int(trt.__version__.split(".")[0]) < 11:
+        raise UsageError(f"TensorRT {trt.__version__} is too old; install version 11 or later")
     try:
         return trt, trt.Runtime(logger_for(trt))
     except TypeError:  # how its bindings say that CUDA did not start

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import asdict, replace
 from importlib import import_module
-from typing import TypeVar
 
 from rtseg.backends.choice import choices, offer
 from rtseg.cli.console import console, say
@@ -23,7 +22,6 @@ from rtseg.outputs.claims import check_suffix, claiming
 from rtseg.outputs.report import write_report
 from rtseg.video.opening import open_source
 
-_Outcome = TypeVar("_Outcome")
 HALF_PRECISIONS = ("fp16", "bf16")
 
 
@@ -44,7 +42,7 @@ def _precisions(options: Namespace) -> tuple[list[str], dict[str, str]]:
     return list(dict.fromkeys(timed)), not_run
 
 
-def _alone(work: Callable[[Trial], _Outcome], trial: Trial) -> _Outcome:
+def _alone[Outcome](work: Callable[[Trial], Outcome], trial: Trial) -> Outcome:
     spawning = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, spawning, import_module, ("rtseg.cli.console",)) as process:
         try:

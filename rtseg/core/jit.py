@@ -9,15 +9,13 @@ from contextlib import suppress
 from enum import EnumMeta
 from functools import cache
 from types import CodeType, ModuleType
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
 from numba.extending import is_jitted
 
-_Arguments = ParamSpec("_Arguments")
-_Returned = TypeVar("_Returned")
 _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
 
 
@@ -92,11 +90,11 @@ def _say_that_nothing_is_kept() -> None:
     )
 
 
-def kernel(function: Callable[_Arguments, _Returned]) -> Callable[_Arguments, _Returned]:
+def kernel[**Arguments, Returned](function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
     """Cached on disk for a quick start, and free of the GIL so that the stages overlap."""
     compiled = numba.njit(**_OPTIONS)(function)
     try:
         compiled._cache = _KernelCache(compiled)
     except RuntimeError:  # no folder that numba tries can be written
         _say_that_nothing_is_kept()
-    return cast(Callable[_Arguments, _Returned], compiled)
+    return cast(Callable[Arguments, Returned], compiled)

@@ -5,11 +5,10 @@ import queue
 import threading
 from collections.abc import Generator
 from contextlib import closing, suppress
-from typing import TypeVar, cast
+from typing import cast
 
 import cv2
 
-_Item = TypeVar("_Item")
 _END = object()
 
 
@@ -20,7 +19,7 @@ def codec_threads(width: int, height: int) -> int:
     return 1 if width * height < 1920 * 1200 else 2
 
 
-def run_ahead(items: Generator[_Item, None, None], depth: int, name: str) -> Generator[_Item, None, None]:
+def run_ahead[Item](items: Generator[Item], depth: int, name: str) -> Generator[Item]:
     """Yield `items`, made in a thread of their own at most `depth` ahead.
 
     The thread's error is raised here, after the items before it. Closing this generator closes
@@ -58,7 +57,7 @@ def run_ahead(items: Generator[_Item, None, None], depth: int, name: str) -> Gen
     atexit.register(stop)
     try:
         while (item := waiting.get()) is not _END:
-            yield cast(_Item, item)
+            yield cast(Item, item)
         if errors:
             raise errors[0]
     finally:

@@ -59,7 +59,7 @@ def _groups(census: Census, parts: int, stretches: int) -> np.ndarray:
     """A number for each picture, shared by those that must stay together: whole shots, if that leaves a choice."""
 
     def leaves_a_choice(groups: np.ndarray) -> bool:
-        return groups.max() + 1 >= parts and np.bincount(groups).max() <= MAX_GROUP_SHARE * len(groups)
+        return bool(groups.max() + 1 >= parts and np.bincount(groups).max() <= MAX_GROUP_SHARE * len(groups))
 
     if leaves_a_choice(census.shots):
         return census.shots

@@ -79,7 +79,7 @@ class Run:
         if job.to.overlay or window:
             self._overlay.paint(first)
 
-    def _play(self) -> Generator[Result, None, None]:
+    def _play(self) -> Generator[Result]:
         """The results in the order watched: a seek in the window starts the pipeline again elsewhere."""
         job, window = self._job, self._window
         start_s, duration_s = job.start_s, job.duration_s

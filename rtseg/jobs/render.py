@@ -52,7 +52,7 @@ class Rendering:
     def _another_video(self, sign: str) -> UsageError:
         return UsageError(f"{self.path}: not the tracks of {self.source.name}; {sign}")
 
-    def frames(self, start_s: float, duration_s: float) -> Generator[Frame, None, None]:
+    def frames(self, start_s: float, duration_s: float) -> Generator[Frame]:
         """Painted. Raises `UsageError` as soon as the tracks prove to be another video's, at the latest at the end."""
         rows, (width, height) = self.rows, self.source.size
         if ((rows["x"] + rows["w"] / 2 > width) | (rows["y"] + rows["h"] / 2 > height)).mean() > MAX_OUTSIDE:

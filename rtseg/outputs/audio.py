@@ -21,7 +21,7 @@ _FITTING = {
 }
 
 
-def _packets(path: Path) -> Generator[av.Packet, None, None]:
+def _packets(path: Path) -> Generator[av.Packet]:
     """Damage that cannot be passed ends the sound and not the run; the video's reader reports it."""
     splicer = Splicer()
     with suppress(av.InvalidDataError, av.EOFError), closing(parts(path, sound_stream)) as file_parts:

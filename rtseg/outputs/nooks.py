@@ -1,7 +1,7 @@
 """Keeps a panel, such as the legend, out of the play."""
 
 from collections.abc import Callable, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from rtseg.core.results import FrameRecord
 
@@ -9,7 +9,6 @@ MOVE_AFTER_S = 1.0  # of being in somebody's way. Until then it only fades, sinc
 FADED = 0.25
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom
-_Nook = TypeVar("_Nook")
 
 
 class Play(NamedTuple):
@@ -31,20 +30,20 @@ def _touches(panel: Sequence[Box], boxes: Sequence[tuple[float, float, float, fl
     )
 
 
-class Nooks(Generic[_Nook]):
+class Nooks[Nook]:
     """The places where one panel may be, best first. `room` is for a number above a head, and a ring below the feet."""
 
-    def __init__(self, nooks: Sequence[_Nook], room: float) -> None:
+    def __init__(self, nooks: Sequence[Nook], room: float) -> None:
         self._nooks, self._room = nooks, room
-        self._chosen: _Nook | None = None
+        self._chosen: Nook | None = None
         self._blocked_since_s: float | None = None
 
     def place(
-        self, boxes_in: Callable[[_Nook], Sequence[Box]], play: Play, taken: Sequence[Box] = ()
+        self, boxes_in: Callable[[Nook], Sequence[Box]], play: Play, taken: Sequence[Box] = ()
     ) -> tuple[Sequence[Box], float]:
         """The panel's boxes, and how opaque it may be there. `taken` are another panel's."""
 
-        def is_free(nook: _Nook) -> bool:
+        def is_free(nook: Nook) -> bool:
             panel = boxes_in(nook)
             return not (_touches(panel, play.boxes, self._room) or _touches(panel, taken, 0))
 

@@ -45,9 +45,8 @@ _FORMULA_STARTS = tuple("=+-@\t\r")
 def _text_cell(text: str) -> str:
     """A model's class may have any name, which a spreadsheet must not take for a formula."""
     line = io.StringIO()
-    csv.writer(line).writerow([f"'{text}" if text.startswith(_FORMULA_STARTS) else text])
-    # Told to end lines in a bare newline, the csv module of Python 3.11 would not quote a carriage return.
-    return line.getvalue().removesuffix("\r\n")
+    csv.writer(line, lineterminator="").writerow([f"'{text}" if text.startswith(_FORMULA_STARTS) else text])
+    return line.getvalue()
 
 
 def _csv_line(cells: Iterable[object]) -> str:

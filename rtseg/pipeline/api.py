@@ -34,7 +34,7 @@ def segment(
     matte_of: str | Sequence[str] = (),
     fps: float | None = None,
     reconnect_s: float = 30,
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Yield a `Result` for each frame of a video, folder of frames or feed, or one for a picture.
 
     Raises `UsageError` at once for a source, model or engine that cannot be used. The threads end

@@ -159,7 +159,7 @@ class Pipeline:
         self._forget()
         return first
 
-    def results(self, start_s: float = 0, duration_s: float | None = None) -> Generator[Result, None, None]:
+    def results(self, start_s: float = 0, duration_s: float | None = None) -> Generator[Result]:
         if not 0 <= start_s < np.inf or (duration_s is not None and not 0 < duration_s < np.inf):
             raise UsageError(f"the start must be 0 or more and the duration above 0, not {start_s} and {duration_s}")
         frames = self.source.frames(start_s, duration_s, self.on_gpu)
@@ -167,12 +167,12 @@ class Pipeline:
             return self._in_turn(frames)
         return run_ahead(self._overlapped(frames, start_s), 3, "finishing")
 
-    def _in_turn(self, frames: Generator[Frame, None, None]) -> Generator[Result, None, None]:
+    def _in_turn(self, frames: Generator[Frame]) -> Generator[Result]:
         with closing(self._observe(frames, lambda picture, _: partial(self._infer, picture))) as observations:
             for seen in observations:
                 yield self._finisher.finish(seen, self._analyser.prepare(seen)())
 
-    def _overlapped(self, frames: Generator[Frame, None, None], start_s: float) -> Generator[Result, None, None]:
+    def _overlapped(self, frames: Generator[Frame], start_s: float) -> Generator[Result]:
         result = None
         with ThreadPoolExecutor(self.engine.concurrency, "rtseg-engine") as pool:
 
@@ -188,23 +188,19 @@ class Pipeline:
             lasts_s = self.source.duration_s or 0
             raise UsageError(f"{self.source.name}: no frames at {start_s:g} s; it lasts {lasts_s:.1f} s")
 
-    def _analyse(
-        self, observations: Generator[Observation, None, None]
-    ) -> Generator[tuple[Observation, Scene], None, None]:
+    def _analyse(self, observations: Generator[Observation]) -> Generator[tuple[Observation, Scene]]:
         prepared = self._prepare(observations)
         # Tiles are chosen by the trackers, so only whole pictures can be searched ahead of them.
         with closing(prepared if self._viewer else run_ahead(prepared, 2, "detector")) as ahead:
             for seen, analyse in ahead:
                 yield seen, analyse()
 
-    def _prepare(
-        self, observations: Generator[Observation, None, None]
-    ) -> Generator[tuple[Observation, Callable[[], Scene]], None, None]:
+    def _prepare(self, observations: Generator[Observation]) -> Generator[tuple[Observation, Callable[[], Scene]]]:
         with closing(run_ahead(observations, FRAMES_AHEAD, "decoder")) as ahead:
             for seen in ahead:
                 yield seen, self._analyser.prepare(seen)
 
-    def _observe(self, frames: Generator[Frame, None, None], submit: _Submit) -> Generator[Observation, None, None]:
+    def _observe(self, frames: Generator[Frame], submit: _Submit) -> Generator[Observation]:
         camera, timetable = Camera(self.input_size), Timetable(self.input_size)
         needs_all = self._composing.needs_whole_pictures or self.settings.anomalies or self._with_logits
         with closing(frames):

@@ -79,7 +79,7 @@ class Address:
 
 
 def _verifying() -> dict[str, str]:
-    """PyAV 18 verifies no certificate unasked, and neither it nor 19 knows where the system keeps its authorities."""
+    """PyAV does not know where the system keeps its certificate authorities."""
     authorities = ssl.get_default_verify_paths().cafile  # SSL_CERT_FILE, if that is set
     return {"tls_verify": "1"} | ({"ca_file": authorities} if authorities else {})
 

@@ -1,4 +1,4 @@
-"""Opens FFmpeg's containers in the same way on PyAV 18, the last for Python 3.11, and on later ones."""
+"""Opens FFmpeg's containers."""
 
 import warnings
 from pathlib import Path
@@ -9,15 +9,12 @@ from av.container import InputContainer
 
 from rtseg.video import nvidia
 
-# PyAV 18 raises at a tag that is not UTF-8 unless told otherwise. Later versions never do, and lack the option.
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
-
 
 def open_input(target: Any, form: str | None, options: dict[str, str], **settings: Any) -> InputContainer:
     """`target` is a URL or an open file, and `settings` go to `av.open`."""
     # Options are given before the format is known, so some go unused. `catch_warnings` is not safe among threads.
     warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
-    return av.open(target, "r", form, container_options=options, **_ANY_TAGS, **settings)
+    return av.open(target, "r", form, container_options=options, **settings)
 
 
 def open_file(path: Path, on_gpu: bool = False, from_byte: int = 0) -> InputContainer:

@@ -114,7 +114,7 @@ class Feed:
             return iter(())
         return itertools.chain(held, packets)
 
-    def _connect(self, is_first: bool = False) -> Generator[Arrival, None, None]:
+    def _connect(self, is_first: bool = False) -> Generator[Arrival]:
         with self._address.open(self.faults) as container:
             stream = video_stream(container)
             if is_first:
@@ -140,7 +140,7 @@ class Feed:
                 yield Arrival(picture, clock_s, lost_before=index - expected)
                 expected = index + 1
 
-    def arrivals(self, on_gpu: bool) -> Generator[Arrival, None, None]:
+    def arrivals(self, on_gpu: bool) -> Generator[Arrival]:
         """From the first frame on, until the feed is over or `closing` is set."""
         self._on_gpu = self._decoder.on_gpu = on_gpu
         name, lost_at, was_cut, delay_s = self._address.name, None, False, FIRST_RETRY_S

@@ -107,7 +107,7 @@ class FileSource(Source):
                     brightest = np.maximum(brightest, self._display.planes(later, reformatter)[0])
         self.picture_area = bars.picture_area(brightest)
 
-    def _pictures(self, start: Fraction, faults: Faults, on_gpu: bool) -> Generator[NumberedPicture, None, None]:
+    def _pictures(self, start: Fraction, faults: Faults, on_gpu: bool) -> Generator[NumberedPicture]:
         """From a keyframe before `start` on."""
         numbering, splicer = None, Splicer()
         with closing(parts(self.path, video_stream, on_gpu)) as file_parts:
@@ -124,9 +124,7 @@ class FileSource(Source):
                     packets = _from_keyframe_before(packets, float((start + self.origin) / self.time_base))
                 yield from numbering.number(decode(packets, stream, faults, decoder))
 
-    def frames(
-        self, start_s: float = 0, duration_s: float | None = None, on_gpu: bool = False
-    ) -> Generator[Frame, None, None]:
+    def frames(self, start_s: float = 0, duration_s: float | None = None, on_gpu: bool = False) -> Generator[Frame]:
         start, end = time_range(start_s, duration_s)
         reformatter, faults, time = VideoReformatter(), Faults(), Fraction(0)
         self.faults = faults

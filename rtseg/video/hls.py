@@ -1,7 +1,7 @@
 """Fetches an HLS playlist and its segments for FFmpeg.
 
-FFmpeg hands no TLS setting on to a segment's request. Left to itself, it would verify no segment's server (PyAV 18)
-or look for the certificate authorities in one fixed place (PyAV 19).
+FFmpeg hands no TLS setting on to a segment's request. Left to itself, it would look for the certificate
+authorities in one fixed place.
 """
 
 import re

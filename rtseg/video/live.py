@@ -95,9 +95,7 @@ class LiveSource(Source):
     def opening_frame(self) -> Frame:
         return self.first_frame
 
-    def frames(
-        self, start_s: float = 0, duration_s: float | None = None, on_gpu: bool = False
-    ) -> Generator[Frame, None, None]:
+    def frames(self, start_s: float = 0, duration_s: float | None = None, on_gpu: bool = False) -> Generator[Frame]:
         (start, end), reformatter, expected = time_range(start_s, duration_s), VideoReformatter(), 0
         self._on_gpu = on_gpu
         self._thread.start()

@@ -53,8 +53,6 @@ def demuxed(container: InputContainer, *streams: av.stream.Stream) -> Iterator[a
             if error.errno != errno.EIO or container.size:
                 raise
             return
-        except IndexError:  # PyAV 18 raises this at the very end, if damage has made up a stream on the way
-            return
 
 
 class Splicer:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import av
 from av.container import InputContainer
@@ -23,8 +23,8 @@ MAX_PAUSE_BYTES = 4_000_000
 LEAD_PACKETS, PROBED_BYTES = 50, 5_000_000
 MAX_TURN_PACKETS = 20  # a stream that has more in a row stands in for the other, and does not run beside it
 
-AnyStream = TypeVar("AnyStream", av.VideoStream, av.AudioStream)
-Choose = Callable[[InputContainer, Collection[int]], AnyStream | None]  # takes the indices of streams to pass over
+# It takes the indices of streams to pass over.
+type Choose[AnyStream] = Callable[[InputContainer, Collection[int]], AnyStream | None]
 
 
 class _Start(NamedTuple):
@@ -65,7 +65,7 @@ def latecomers(path: Path, container: InputContainer) -> set[int]:
     return late
 
 
-class Part(Generic[AnyStream]):
+class Part[AnyStream: (av.VideoStream, av.AudioStream)]:
     """A stretch of the file in which the stream stays where it is."""
 
     def __init__(self, path: Path, container: InputContainer, stream: AnyStream, choose: Choose[AnyStream]) -> None:
@@ -106,7 +106,9 @@ class Part(Generic[AnyStream]):
         return self.next is not None
 
 
-def parts(path: Path, choose: Choose[AnyStream], on_gpu: bool = False) -> Generator[Part[AnyStream], None, None]:
+def parts[AnyStream: (av.VideoStream, av.AudioStream)](
+    path: Path, choose: Choose[AnyStream], on_gpu: bool = False
+) -> Generator[Part[AnyStream]]:
     """Each is open until the next is asked for, which its packets must have been read before."""
     start: _Start | None = _Start(0, set())
     while start:

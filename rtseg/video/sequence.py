@@ -59,9 +59,7 @@ class SequenceSource(Source):
         self._display = Display(self, first, None)
         self.picture_area = bars.picture_area(self._display.planes(first, VideoReformatter())[0])
 
-    def frames(
-        self, start_s: float = 0, duration_s: float | None = None, on_gpu: bool = False
-    ) -> Generator[Frame, None, None]:
+    def frames(self, start_s: float = 0, duration_s: float | None = None, on_gpu: bool = False) -> Generator[Frame]:
         start, end = time_range(start_s, duration_s)
         self.faults, reformatter, bad_run = Faults(), VideoReformatter(), 0
         for index, path in enumerate(self.files):

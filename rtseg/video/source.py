@@ -52,9 +52,7 @@ class Source(ABC):
     _has_warned = False
 
     @abstractmethod
-    def frames(
-        self, start_s: float = 0, duration_s: float | None = None, on_gpu: bool = False
-    ) -> Generator[Frame, None, None]:
+    def frames(self, start_s: float = 0, duration_s: float | None = None, on_gpu: bool = False) -> Generator[Frame]:
         """The frames shown from `start_s` on, numbered and timed from the source's start."""
 
     def opening_frame(self) -> Frame:
@@ -86,8 +84,6 @@ class HeldFrames(Source):
         self._frames, self.faults, self.is_picture = frames, Faults(), len(frames) == 1
         self.size, self.luma_shares = frames[0].size, frames[0].luma_shares
 
-    def frames(
-        self, start_s: float = 0, duration_s: float | None = None, on_gpu: bool = False
-    ) -> Generator[Frame, None, None]:
+    def frames(self, start_s: float = 0, duration_s: float | None = None, on_gpu: bool = False) -> Generator[Frame]:
         start, end = time_range(start_s, duration_s)
         yield from (frame for frame in self._frames if start <= frame.time < end)

@@ -1,7 +1,6 @@
 """Which of a container's streams are the video and its sound."""
 
 import logging
-import re
 from collections.abc import Collection
 from fractions import Fraction
 from typing import Any
@@ -60,19 +59,7 @@ def announce_choice(name: str, stream: av.VideoStream, passed_over: Collection[i
 
 def programmes(container: InputContainer) -> list[set[int]]:
     """The stream indices of each programme in a broadcast stream."""
-    if hasattr(container, "programs"):
-        return [{stream.index for stream in programme.streams} for programme in container.programs]
-    if container.format.name != "mpegts":
-        return []
-    # PyAV 18 shows them only in FFmpeg's description, which it takes from the log.
-    level = av.logging.get_level()
-    av.logging.set_level(av.logging.INFO)
-    try:
-        description = container.dumps_format().partition("  No Program\n")[0]  # type: ignore[attr-defined]
-    finally:
-        av.logging.set_level(level)
-    parts = re.split(r"(?m)^  Program \d+", description)[1:]
-    return [set(map(int, re.findall(r"Stream #0:(\d+)", part))) for part in parts]
+    return [{stream.index for stream in programme.streams} for programme in container.programs]
 
 
 def sound_stream(container: InputContainer, passed_over: Collection[int] = ()) -> av.AudioStream | None:
@@ -84,7 +71,7 @@ def sound_stream(container: InputContainer, passed_over: Collection[int] = ()) -
 
 
 def as_fraction(ratio: Any) -> Fraction:
-    """PyAV 19 has a type of its own for ratios, and 18 gives None for one that is not known. That becomes 0."""
+    """PyAV has a type of its own for ratios. One that is not known becomes 0."""
     return Fraction(ratio or 0)
 
 

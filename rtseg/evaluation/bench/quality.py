@@ -65,7 +65,7 @@ def _agreement(exact: Sequence[Recorded], found: Sequence[Recorded], classes: Se
     return Agreement(float(counts.trace() / counts.sum()), _number(balls.f1), _by_class(iou(counts), classes))
 
 
-def _flows(trial: Trial, exact: Sequence[Recorded]) -> Generator[np.ndarray | None, None, None]:
+def _flows(trial: Trial, exact: Sequence[Recorded]) -> Generator[np.ndarray | None]:
     """Into each of these frames from the one before; None where a shot starts."""
     last_luma, last_shot = np.empty(0), None
     with closing(open_source(trial.path).frames(trial.start_s, trial.duration_s)) as frames:

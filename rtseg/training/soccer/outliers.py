@@ -25,7 +25,8 @@ def _noise(rng: Generator, channels: int, finest: int) -> np.ndarray:
 def _part(rng: Generator, centre: np.ndarray, radius: float) -> np.ndarray:
     coverage, choice = np.zeros((SIDE, SIDE), np.uint8), rng.random()
     size = 2 * radius * np.array([1, rng.uniform(0.25, 1)])
-    turned = (centre.tolist(), size.tolist(), rng.uniform(0, 180) if rng.random() < 0.7 else rng.choice([0.0, 90.0]))
+    angle = rng.uniform(0, 180) if rng.random() < 0.7 else rng.choice([0.0, 90.0])
+    turned = centre.tolist(), size.tolist(), float(angle)
     if choice < 0.25:
         cv2.ellipse(coverage, turned, 255, -1)
     elif choice < 0.5:
