@@ -12,6 +12,7 @@ from helpers import COMMAND, SAMPLE, SAMPLE_CUT, motion, needs, sample_pictures,
 
 import rtseg
 from rtseg.core.geometry import areas, box_iou, intersections
+from rtseg.detect.soccer import detect
 from rtseg.pipeline import scout
 from rtseg.pipeline.tiles import SHEET_HEIGHTS, SHEET_WIDTH, lay_out
 from rtseg.video.frame import Frame
@@ -83,15 +84,15 @@ def people_boxes(result):
 
 @pytest.mark.slow
 def test_most_frames_are_only_tiles_and_their_people_are_those_of_whole_frames(monkeypatch):
-    is_whole, look = [], scout.Scout.look
+    is_whole = []
 
     def noting(*arguments):
-        view = look(*arguments)
-        is_whole.append(view.searched.regions is None)
-        return view
+        found = detect(*arguments)
+        is_whole.append(found.searched.regions is None)
+        return found
 
     whole = list(rtseg.segment(SAMPLE, masks=False, tiles=False))
-    monkeypatch.setattr(scout.Scout, "look", noting)
+    monkeypatch.setattr("rtseg.pipeline.soccer.detect", noting)
     tiled = list(rtseg.segment(SAMPLE, masks=False))
     assert is_whole[0] and is_whole[SAMPLE_CUT] and np.mean(is_whole[:SAMPLE_CUT]) < 0.35
     overlaps = [box_iou(people_boxes(a), people_boxes(b)).max(1, initial=0) for a, b in zip(whole, tiled, strict=True)]
