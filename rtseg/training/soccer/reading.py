@@ -15,7 +15,7 @@ from rtseg.detect.decoders import InstanceDecoder
 from rtseg.detect.instances import decode_people
 from rtseg.network import heads
 from rtseg.network.model import fit_input
-from rtseg.training.precision import bf16_where_native
+from rtseg.training.precision import has_bf16
 from rtseg.video.frame import resize
 
 _MIRRORED_CHANNELS = [2, 1, 0, *range(3, heads.INSTANCE_CHANNELS)]  # left and right change places
@@ -34,7 +34,7 @@ class Reading:
 
 
 def _maps(network: nn.Module, frames: Tensor, is_mirrored: bool) -> list[Tensor]:
-    with bf16_where_native(frames.device):
+    with torch.autocast(frames.device.type, torch.bfloat16, enabled=frames.is_cuda and has_bf16(frames.device)):
         outputs = network(frames.flip(2) if is_mirrored else frames)
     logits, detail, instances = (output[0].permute(2, 0, 1).float() for output in outputs[:3])
     outlines = functional.pixel_shuffle(detail[: heads.BALL_CENTRE], 2)
